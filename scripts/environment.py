@@ -1,0 +1,117 @@
+"""Builds a virtual environment from a lock file, or renews the lock files. Needs only Python."""
+
+import argparse
+import os
+import platform
+import shutil
+import ssl
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[1]
+TOOLS = ROOT / ".tools"
+
+
+class Line(NamedTuple):
+    python: str
+    glibc: tuple
+
+
+# Newest first. TFX 1.21's TFDV and ML Metadata wheels need glibc 2.39; 1.16 needs Python 3.10.
+LINES = {"1.21": Line("3.12", (2, 39)), "1.16": Line("3.10", (2, 28))}
+
+
+def newest_line() -> str:
+    library, version = platform.libc_ver()
+    if library == "glibc" and platform.machine() == "x86_64":
+        for name, line in LINES.items():
+            if tuple(map(int, version.split(".")[:2])) >= line.glibc:
+                return name
+    sys.exit("TFX needs x86-64 Linux with glibc. Here, `pip install .` gives convert and input_fn.")
+
+
+def find_uv() -> str:
+    own = TOOLS / "bin" / "uv"
+    if shutil.which("uv"):
+        return "uv"
+    if not own.exists():
+        pip = [sys.executable, "-m", "pip"]
+        if subprocess.run([*pip, "--version"], capture_output=True).returncode:
+            if subprocess.run([sys.executable, "-m", "venv", TOOLS / "pip"]).returncode:
+                sys.exit("This Python has neither pip nor venv. Install one of them, or uv.")
+            pip[0] = str(TOOLS / "pip" / "bin" / "python")
+        quietly = {**os.environ, "PIP_ROOT_USER_ACTION": "ignore"}
+        subprocess.run([*pip, "install", "-q", "--target", TOOLS, "uv"], check=True, env=quietly)
+    return str(own)
+
+
+def uv(*arguments: object) -> None:
+    environment = dict(os.environ)
+    # uv trusts only its own certificates unless it is told of the system's.
+    if bundle := ssl.get_default_verify_paths().cafile:
+        environment.setdefault("SSL_CERT_FILE", bundle)
+    # It downloads a missing Python, but prefers one on the PATH, where pyenv shows only its default.
+    pyenv = Path(environment.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    folders = [str(folder) for folder in sorted(pyenv.glob("versions/3.1[02].*/bin"))]
+    environment["PATH"] = os.pathsep.join([*folders, environment.get("PATH", "")])
+    command = [find_uv(), *map(str, arguments), "--quiet"]
+    if status := subprocess.run(command, cwd=ROOT, env=environment).returncode:
+        sys.exit(status)
+
+
+def target(name: str) -> list:
+    return ["--python-platform", "x86_64-manylinux_{}_{}".format(*LINES[name].glibc)]
+
+
+def install(name: str, folder: Path) -> None:
+    print(f"Installing TFX {name} on Python {LINES[name].python} into {folder}", flush=True)
+    uv("venv", "--clear", "--python", LINES[name].python, folder)
+    # Without bytecode, each import of TFX takes 25 s rather than 10.
+    packages = ["-r", f"requirements/tfx-{name}.txt", "-e", "."]
+    uv(
+        "pip",
+        "install",
+        "--python",
+        folder,
+        "--compile-bytecode",
+        "--no-deps",
+        *target(name),
+        *packages,
+    )
+    (folder / "tfx-line").write_text(name)
+
+
+def lock(name: str) -> None:
+    with tempfile.NamedTemporaryFile("w", suffix=".txt") as constraint:
+        print(f"tfx=={name}.*", file=constraint, flush=True)
+        uv(
+            *("pip", "compile", "pyproject.toml", "--extra", "tfx", "--group", "dev"),
+            *(
+                "--constraint",
+                constraint.name,
+                "--python-version",
+                LINES[name].python,
+                *target(name),
+            ),
+            *("--no-header", "--no-annotate", "--output-file", f"requirements/tfx-{name}.txt"),
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=("install", "lock"))
+    parser.add_argument("--line", choices=LINES, help="default: the newest that this system runs")
+    parser.add_argument("--venv", type=Path, default=ROOT / ".venv")
+    args = parser.parse_args()
+    if args.action == "install":
+        install(args.line or newest_line(), args.venv.resolve())
+    else:
+        for name in [args.line] if args.line else LINES:
+            lock(name)
+
+
+if __name__ == "__main__":
+    main()

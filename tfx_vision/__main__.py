@@ -1,0 +1,3 @@
+from tfx_vision.cli.main import main
+
+main()

@@ -1,0 +1,158 @@
+"""The command line, with flags derived from the option declarations."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import msgspec.inspect
+
+from tfx_vision.errors import UsageError
+from tfx_vision.schemas.options import Options, flag
+from tfx_vision.schemas.tasks import TASK_NAMES, get_task
+from tfx_vision.schemas.training import ClusterOptions, TrainingOptions
+
+_CONVERTING = {
+    "convert": ("raw data to a dataset folder", ()),
+    "run": ("the whole TFX pipeline, locally", (TrainingOptions,)),
+    "compile": ("that pipeline as a Kubeflow or Vertex AI spec", (TrainingOptions, ClusterOptions)),
+}
+_TITLES = {TrainingOptions: "training options", ClusterOptions: "cluster options"}
+_OPTION = "option:"
+
+
+def _add_options(parser: argparse.ArgumentParser, kind: Any) -> None:
+    group = parser.add_argument_group(_TITLES.get(kind, "conversion options"))
+    info: Any = msgspec.inspect.type_info(kind)
+    for field in info.fields:
+        described, inner = field.type.extra_json_schema, field.type.type
+        settings: dict[str, Any] = {"dest": _OPTION + field.name, "default": argparse.SUPPRESS}
+        choices = next(
+            (t.values for t in getattr(inner, "types", [inner]) if hasattr(t, "values")), ()
+        )
+        if isinstance(inner, msgspec.inspect.BoolType):
+            settings["action"] = "store_true"
+        else:
+            settings["metavar"] = described.get("title") or "|".join(choices)
+            settings["nargs"] = "+" if field.name in ("size", "crop") else None
+        usual = f" (default: {field.default})" if field.default not in (None, False) else ""
+        group.add_argument(flag(field.name), help=described["description"] + usual, **settings)
+
+
+def build_parser(task: str | None) -> argparse.ArgumentParser:
+    """A command's flags depend on its task, so only the named task's are added."""
+    parser = argparse.ArgumentParser(
+        prog="tfx-vision",
+        description="Raw vision data in; validated TFRecords and GPU-ready batches out.",
+        epilog=f"Tasks: {', '.join(TASK_NAMES)}. `tfx-vision convert TASK --help` lists a task's options.",
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument(
+        "--verbose", action="store_true", help="show TensorFlow's, Beam's and TFX's logs"
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, **more: Any) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=summary[0].upper() + summary[1:] + ".",
+            allow_abbrev=False,
+            **more,
+        )
+        sub.add_argument(
+            "--verbose",
+            action="store_true",
+            default=argparse.SUPPRESS,
+            help="show the frameworks' logs",
+        )
+        return sub
+
+    demo = command("demo", "generate sample data and run the whole pipeline on it")
+    demo.add_argument(
+        "task",
+        nargs="?",
+        default="triplets",
+        choices=TASK_NAMES,
+        metavar="TASK",
+        help=", ".join(TASK_NAMES),
+    )
+    demo.add_argument("--out", metavar="DIR", help="where to work (default: tfx-vision-demo/TASK)")
+
+    for name, (summary, extra) in _CONVERTING.items():
+        sub = command(
+            name,
+            summary,
+            usage="%(prog)s TASK INPUT OUT [options] [-- BEAM_ARGS]",
+            epilog=None if task else "Name a TASK to see its own options too.",
+        )
+        sub.add_argument("task", choices=TASK_NAMES, metavar="TASK", help=", ".join(TASK_NAMES))
+        sub.add_argument("input", metavar="INPUT", help="the folder or annotation file to read")
+        sub.add_argument("out", metavar="OUT", help="the folder to write")
+        sub.add_argument(
+            "--config", metavar="FILE.yaml", help="any options, from a file; flags win"
+        )
+        if name != "compile":
+            sub.add_argument(
+                "--dry-run",
+                action="store_true",
+                help="print the layout, counts, splits and size; write nothing",
+            )
+        for kind in (get_task(task).options if task else Options, *extra):
+            _add_options(sub, kind)
+
+    inspect = command("inspect", "print what a dataset holds")
+    validate = command("validate", "check a dataset; exit status 1 if it fails")
+    report = command("report", "write a dataset's HTML report")
+    for sub in (inspect, validate, report):
+        sub.add_argument("dataset", metavar="DATASET", help="a dataset folder, or the OUT of run")
+    for sub in (validate, report):
+        sub.add_argument("--schema", metavar="FILE", help="an edited schema to validate against")
+        sub.add_argument("--baseline", metavar="DATASET", help="a dataset to measure drift from")
+        sub.add_argument("--strict", action="store_true", help="fail on warnings too")
+    for sub in (inspect, validate):
+        sub.add_argument("--json", action="store_true", help="print JSON")
+    report.add_argument("--output", metavar="FILE.html", required=True, help="where to write it")
+    command("prune", "delete the superseded artifacts of earlier runs").add_argument(
+        "out", metavar="OUT", help="the OUT of run"
+    )
+    return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """Besides the usual attributes, the result has `options` and `beam_args`."""
+    ours = list(argv[: argv.index("--")] if "--" in argv else argv)
+    parser = build_parser(next((word for word in ours if word in TASK_NAMES), None))
+    args = parser.parse_args(ours)
+    if not (args.command or args.version):
+        parser.print_help()
+        parser.exit(2)
+    flags = {
+        key.removeprefix(_OPTION): value
+        for key, value in vars(args).items()
+        if key.startswith(_OPTION)
+    }
+    flags = {
+        name: "x".join(value) if isinstance(value, list) else value for name, value in flags.items()
+    }
+    args.options = (_read_config(args.config) if getattr(args, "config", None) else {}) | flags
+    args.beam_args = list(argv[len(ours) + 1 :]) or args.options.get("beam_args", [])
+    args.options.pop("beam_args", None)
+    if args.command == "convert":
+        # One file can serve convert and run.
+        for field in msgspec.structs.fields(TrainingOptions):
+            args.options.pop(field.name, None)
+    return args
+
+
+def _read_config(path: str) -> dict[str, Any]:
+    import yaml
+
+    try:
+        with open(path, "rb") as file:
+            config = yaml.safe_load(file) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise UsageError(f"--config {path} cannot be read: {error}") from None
+    if not isinstance(config, dict):
+        raise UsageError(f"--config {path} should hold `option: value` lines")
+    return {str(key).lstrip("-").replace("-", "_"): value for key, value in config.items()}

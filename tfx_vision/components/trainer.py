@@ -1,0 +1,75 @@
+"""The stock Trainer, with our `run_fn` by default and checkpoints that outlive a retry."""
+
+import json
+import posixpath
+from typing import Any
+
+import msgspec
+import xxhash
+from tfx import components
+from tfx.components.trainer import executor
+from tfx.dsl.components.base import executor_spec
+
+from tfx_vision import storage
+from tfx_vision.components.executors import Artifacts, Properties, dataset_of, uri_of
+from tfx_vision.console import say
+from tfx_vision.errors import DataError
+
+_OUR_FUNCTION = "tfx_vision.models.training.run_fn"
+
+
+class Executor(executor.GenericExecutor):
+    def _GetFnArgs(
+        self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: Properties
+    ) -> Any:
+        say("Training")
+        datasets = [dataset_of(examples.uri) for examples in input_dict["examples"]]
+        train_args, eval_args = (
+            json.loads(exec_properties[key]) for key in ("train_args", "eval_args")
+        )
+        if not train_args.get("splits") and any(
+            "train" not in dataset.counts for dataset in datasets
+        ):
+            raise DataError(
+                "The dataset has no train split. Add one, or draw one with --splits train=9,eval=1."
+            )
+        lacks_eval = not eval_args.get("splits") and any(
+            "eval" not in dataset.counts for dataset in datasets
+        )
+        if lacks_eval:
+            # TFX insists on some split to evaluate.
+            exec_properties = exec_properties | {
+                "eval_args": json.dumps({"splits": train_args.get("splits") or ["train"]})
+            }
+        fn_args = super()._GetFnArgs(input_dict, output_dict, exec_properties)
+        fn_args.eval_files = [] if lacks_eval else fn_args.eval_files
+
+        # A retry gets new output folders. This one depends only on what is trained, and how.
+        settings = json.dumps(exec_properties, sort_keys=True, default=str)
+        digest = xxhash.xxh3_64_hexdigest(
+            msgspec.json.encode([settings, [d.manifest for d in datasets]])
+        )
+        component_folder = posixpath.dirname(
+            posixpath.dirname(uri_of(output_dict, "model").rstrip("/"))
+        )
+        fn_args.custom_config = {
+            "checkpoint_dir": storage.join(component_folder, "checkpoints", digest),
+            **(fn_args.custom_config or {}),
+        }
+        return fn_args
+
+
+class VisionTrainer(components.Trainer):
+    """Trains the task's reference model, unless it is given a `module_file` or `run_fn`."""
+
+    EXECUTOR_SPEC = executor_spec.ExecutorClassSpec(Executor)
+
+    def __init__(
+        self, examples: Any = None, *, module_file: Any = None, run_fn: Any = None, **stock: Any
+    ) -> None:
+        super().__init__(
+            examples,
+            module_file=module_file,
+            run_fn=run_fn or (None if module_file else _OUR_FUNCTION),
+            **stock,
+        )

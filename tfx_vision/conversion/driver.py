@@ -1,0 +1,167 @@
+"""A conversion from start to end: plan, assign splits, run what is not done, commit."""
+
+import contextlib
+import errno
+import math
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from tfx_vision import storage
+from tfx_vision.console import reporting
+from tfx_vision.conversion import commit
+from tfx_vision.conversion.beam_args import (
+    flag_value,
+    require_reachable,
+    usable_cores,
+    with_package,
+)
+from tfx_vision.conversion.converter import converter_class
+from tfx_vision.conversion.copies import drop_copies
+from tfx_vision.conversion.estimate import require_space
+from tfx_vision.conversion.jobs import Job, make_jobs
+from tfx_vision.conversion.lanes import Piece
+from tfx_vision.conversion.outcome import Outcome
+from tfx_vision.conversion.planning import Plan, Source, make_plan
+from tfx_vision.conversion.runner import Runner, configure_file_systems
+from tfx_vision.conversion.splits import Assignment, assign_splits
+from tfx_vision.conversion.worker import run_job
+from tfx_vision.conversion.workspace import Workspace
+from tfx_vision.dataset import Dataset
+from tfx_vision.errors import DataError, UsageError
+from tfx_vision.schemas.options import Options, known_split, parse_options
+from tfx_vision.schemas.tasks import get_task
+from tfx_vision.schemas.tfdv import build_schema, schema_text
+
+_MOST_THREADS = 16
+
+
+class GraphOnly(UsageError):
+    """Beam's own `--dry_run` built the job graph and ran nothing."""
+
+    exit_status = 0
+
+
+def convert(
+    task: str,
+    input: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    beam_args: Sequence[str] = (),
+    progress: bool = False,
+    **options: Any,
+) -> Dataset:
+    """Converts raw data to a dataset folder. `options` are the command's, with underscores.
+
+    Running it again converts only what changed. Raises UsageError or DataError.
+    """
+    parsed = parse_options(get_task(task).options, options)
+    sources = [Source(storage.absolute(input))]
+    with reporting(sys.stderr) if progress else contextlib.nullcontext():
+        return convert_sources(task, sources, storage.absolute(out), parsed, beam_args)
+
+
+def convert_sources(
+    task: str, sources: Sequence[Source], out: str, options: Options, beam_args: Sequence[str]
+) -> Dataset:
+    beam_args = with_package(beam_args)
+    require_reachable(beam_args, [out, *(source.path for source in sources)])
+    if beam_args:
+        configure_file_systems(beam_args)
+    plan = make_plan(task, sources, options)
+    workspace = Workspace(out)
+    runner = Runner(workspace, beam_args, options.workers or usable_cores())
+    try:
+        with workspace.held():
+            return _convert(
+                plan, workspace, runner, graph_only=bool(flag_value(beam_args, "dry_run"))
+            )
+    except (OSError, RuntimeError) as error:
+        # Beam passes a worker's error on as text.
+        if any(
+            os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        ):
+            raise DataError(
+                f"The disk that holds {out} is full. Make room and run the same command: finished "
+                "shards are kept, and so is any earlier dataset."
+            ) from None
+        raise
+
+
+def _convert(plan: Plan, workspace: Workspace, runner: Runner, graph_only: bool) -> Dataset:
+    previous = commit.check_out(workspace)
+    commit.claim(workspace)
+    storage.write_bytes(workspace.scratch("recipe"), msgspec.msgpack.encode(plan.recipe))
+    outcome, barren = Outcome(plan), set[str]()
+    while True:
+        _require_few_rejects(outcome, workspace)
+        assignment = assign_splits(plan, previous.moved_groups if previous else {}, barren)
+        wanted = {split for split, items in assignment.items.items() if items}
+        copies = {} if graph_only else drop_copies(assignment, workspace, runner.spread)
+        outcome = _run_jobs(plan, _jobs(plan, assignment), workspace, runner, graph_only)
+        # A drawn split can turn out empty only now. Another group then moves there.
+        empty = wanted - outcome.productive_groups().keys()
+        dead = {group for group, split in assignment.drawn.items() if split in empty} - barren
+        if not dead:
+            break
+        barren |= dead
+    _require_few_rejects(outcome, workspace)
+    manifest = outcome.manifest(assignment, copies)
+    if not manifest.splits:
+        raise DataError(outcome.failure(commit.record_failure(workspace, outcome.rejects())))
+    schema = schema_text(build_schema(manifest.task, plan.options, manifest.labels))
+    return commit.commit(
+        workspace, manifest, previous, schema, outcome.rejects(), outcome.receipts.keys()
+    )
+
+
+def _require_few_rejects(outcome: Outcome, workspace: Workspace) -> None:
+    if outcome.rejects_left < 0:
+        raise DataError(outcome.failure(commit.record_failure(workspace, outcome.rejects())))
+
+
+def _jobs(plan: Plan, assignment: Assignment) -> list[Job]:
+    prefixes = {
+        known_split(s) or s: prefix for s, prefix in (plan.options.shard_prefix or {}).items()
+    }
+    work_per_byte = converter_class(plan.recipe.task)(plan.recipe).work_per_byte
+    return [
+        job
+        for split, items in assignment.items.items()
+        for job in make_jobs(plan.recipe, split, prefixes.get(split, split), items, work_per_byte)
+    ]
+
+
+def _run_jobs(
+    plan: Plan, jobs: list[Job], workspace: Workspace, runner: Runner, graph_only: bool
+) -> Outcome:
+    outcome = Outcome(plan, jobs, commit.finished_jobs(workspace, jobs))
+    _require_few_rejects(outcome, workspace)
+    pending = [job for job in jobs if job.key not in outcome.receipts]
+    require_space(plan.recipe, [item for job in pending for item in job.items], workspace.out)
+    total = sum(job.size for job in pending) or 1
+    for job in pending if runner.is_local else ():
+        # A job that would outlast the others takes their cores too.
+        job.threads = max(
+            1, min(math.ceil(2 * runner.workers * job.size / total), runner.workers, _MOST_THREADS)
+        )
+    runner.rejects_allowed = outcome.rejects_left
+    runner.spread(
+        run_job, [Piece(msgspec.msgpack.encode(job), job.size) for job in pending], "Converting"
+    )
+    if graph_only:
+        raise GraphOnly("Built the job graph. Nothing ran, and nothing was committed.")
+
+    outcome.receipts = {**outcome.receipts, **commit.finished_jobs(workspace, pending)}
+    if len(outcome.receipts) < len(jobs):
+        if not runner.stopped:
+            raise workspace.unfinished()
+        raise DataError(
+            f"Stopped early: over {plan.options.max_reject_fraction:.1%} of the items are rejected. Those "
+            f"found so far are in {commit.record_failure(workspace, outcome.rejects())}. Mend them, or "
+            "raise --max-reject-fraction; finished shards are kept for the rerun."
+        )
+    return outcome

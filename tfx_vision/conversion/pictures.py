@@ -1,0 +1,85 @@
+"""Pictures as they are stored, and the record values that describe them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tfx_vision import storage
+from tfx_vision.conversion.converter import blaming
+from tfx_vision.errors import BadItem
+from tfx_vision.limits import MAX_RECORD_BYTES
+from tfx_vision.media.geometry import Array, Placement, size_of
+from tfx_vision.media.images import Picture, decode_image, encode_image
+from tfx_vision.media.measures import Measures, measure, sketch
+from tfx_vision.schemas import fields
+from tfx_vision.schemas.fields import Values
+from tfx_vision.schemas.options import Options, Size
+from tfx_vision.storage import File
+
+
+@dataclass(frozen=True)
+class Stored:
+    data: bytes
+    codec: str
+    size: Size
+    measures: Measures
+
+    @classmethod
+    def of_pixels(cls, pixels: Array, codec: str, quality: int) -> "Stored":
+        return cls(encode_image(pixels, codec, quality), codec, size_of(pixels), measure(pixels))
+
+    @classmethod
+    def of_picture(
+        cls,
+        picture: Picture,
+        options: Options,
+        placement: Placement | None = None,
+        codec: str | None = None,
+    ) -> "Stored":
+        """Keeps the source's bytes where nothing changes, and lossless pictures lossless."""
+        placement = placement or Placement.plan(picture.size, options)
+        codec = codec or options.codec or own_codec(picture)
+        if picture.original and codec == own_codec(picture) and placement.keeps(picture.size):
+            return cls(picture.original, codec, picture.size, measure(picture.pixels))
+        return cls.of_pixels(placement.pixels(picture.pixels), codec, options.quality)
+
+
+def own_codec(picture: Picture) -> str:
+    return "jpeg" if picture.lossy else "png"
+
+
+def read_source(file: File) -> bytes:
+    if file.size > MAX_RECORD_BYTES:
+        raise BadItem(
+            f"is over the limit of {MAX_RECORD_BYTES >> 20} MiB for one picture; shrink it"
+        )
+    return storage.read_bytes(file.path)
+
+
+def load_picture(file: File) -> Picture:
+    with blaming(file.path):
+        return decode_image(read_source(file))
+
+
+def describe(source_id: str, group: str, frames: Sequence[Stored]) -> Values:
+    """The fields that every record has."""
+    measures = [frame.measures for frame in frames]
+    count = sum(m.pixel_count for m in measures)
+    sums = [sum(channel) for channel in zip(*(m.sums for m in measures), strict=True)]
+    squares = [sum(channel) for channel in zip(*(m.square_sums for m in measures), strict=True)]
+    return {
+        fields.SOURCE_ID.key: source_id,
+        fields.SOURCE_GROUP.key: group,
+        fields.HEIGHT.key: frames[0].size[0],
+        fields.WIDTH.key: frames[0].size[1],
+        fields.FORMAT.key: frames[0].codec,
+        fields.PIXEL_COUNT.key: count,
+        fields.CHANNEL_SUM.key: sums,
+        fields.CHANNEL_SQUARES.key: squares,
+        fields.BRIGHTNESS.key: sum(sums) / (3 * count),
+        fields.CONTRAST.key: min(m.contrast for m in measures),
+        fields.SKETCH.key: sketch(measures[0].thumbnail),
+    }
+
+
+def describe_image(source_id: str, group: str, image: Stored) -> Values:
+    return describe(source_id, group, [image]) | {fields.IMAGE.key: image.data}

@@ -1,0 +1,162 @@
+"""From INPUT and options to work items, by listing names."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import msgspec
+import xxhash
+
+from tfx_vision.conversion.converter import Recipe, converter_class
+from tfx_vision.errors import BadItem, DataError, UsageError
+from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.tree import Tree, join
+from tfx_vision.schemas.manifest import FORMAT_VERSION, Labels
+from tfx_vision.schemas.options import Options, known_split
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or folder to convert. `split` overrides its own; `prefix` keeps its ids apart."""
+
+    path: str
+    split: str | None = None
+    prefix: str = ""
+    pattern: str = "*"
+
+    def keeps(self, name: str) -> bool:
+        """Whether a name below `path`, or a folder that holds it, matches the pattern."""
+        return self.pattern == "*" or any(
+            fnmatchcase(name, self.pattern + end) for end in ("", "/*")
+        )
+
+
+@dataclass
+class Plan:
+    recipe: Recipe
+    options: Options
+    items: list[Item]
+    found: Findings
+    fixed_splits: set[str]
+    """Splits that the user gave as inputs of their own, which are never drawn again."""
+
+    def fingerprint(self) -> str:
+        """Changes when a file that is used, an annotation or an option changes."""
+        options = self.options.without("workers")
+        digest = xxhash.xxh3_128(msgspec.msgpack.encode((FORMAT_VERSION, self.recipe, options)))
+        for part in (*self.items, *self.found.rejects):
+            digest.update(msgspec.msgpack.encode(part))
+        return digest.hexdigest()
+
+
+def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
+    converter = converter_class(task)
+    extra = (("eval", options.eval_input), ("test", options.test_input))
+    sources = [*sources, *(Source(path, split, split) for split, path in extra if path)]
+    found, items, layout = Findings(), [], None
+    try:
+        for source in sources:
+            tree = Tree(source.path)
+            layout = _choose_layout(
+                converter.layouts, tree, layout.name if layout else options.layout
+            )
+            items += _scan(layout, tree, source, options, found)
+        assert layout is not None
+        items = _unique(items, found)
+        recipe = Recipe(task, layout.name, options.without(*Options.PLANNING), Labels())
+        converter.prepare(recipe, options, items, found)
+    except BadItem as error:
+        raise DataError(f"{error.path} {error}") from None
+    except OSError as error:
+        raise DataError(
+            f"{error.filename} cannot be read: {error.strerror}. Check its permissions."
+        ) from None
+    if not items and not found.rejects:
+        raise DataError(
+            f"{sources[0].path} holds nothing to convert. {layout.name} is: {layout.expects}"
+        )
+    return Plan(recipe, options, items, found, {source.split for source in sources if source.split})
+
+
+def _choose_layout(layouts: Sequence[Layout], tree: Tree, name: str | None) -> Layout:
+    for layout in layouts:
+        if layout.name == name.lower() if name else layout.detect(tree):
+            return layout
+    known = "".join(f"\n  {layout.name}: {layout.expects}" for layout in layouts)
+    if name:
+        raise UsageError(f"This task has no layout {name!r}. It reads:{known}")
+    raise UsageError(f"{tree.path} matches no layout of this task. It reads:{known}")
+
+
+def _scan(
+    layout: Layout, tree: Tree, source: Source, options: Options, found: Findings
+) -> list[Item]:
+    items = []
+    rejected_before = len(found.rejects)
+    for item in layout.scan(tree, options, found):
+        if not source.keeps(item.id):
+            continue
+        try:
+            msgspec.msgpack.encode((item.id, item.files, item.annotations))
+        except UnicodeEncodeError:
+            found.reject(tree.path_of(item.id), "has a name that is not valid UTF-8; rename it")
+        else:
+            items.append(item)
+    if source.split and not items and len(found.rejects) == rejected_before:
+        raise DataError(
+            f"{tree.path} holds nothing for split {source.split}. {layout.name} is: {layout.expects}"
+        )
+    regrouped = found.grouped_by_column or _regroup(items, tree, options.group_by, found)
+    for item in items:
+        if source.prefix:
+            item.id = join(source.prefix, item.id)
+            if not regrouped:
+                item.group = join(source.prefix, item.group)
+        if source.split:
+            item.split = known_split(source.split) or source.split
+    return items
+
+
+def _regroup(items: Sequence[Item], tree: Tree, group_by: str | None, found: Findings) -> bool:
+    if not group_by:
+        return False
+    if group_by == "folder":
+        for item in items:
+            # A sequence of frames is named after its folder already.
+            is_folder = len(item.files) > 1 and tree.folder(item.id) is not None
+            item.group = (item.id if is_folder else posixpath.dirname(item.id)) or "."
+        return True
+    try:
+        pattern = re.compile(group_by)
+    except re.error as error:
+        raise UsageError(
+            f"--group-by {group_by!r} is not a column or a regular expression ({error})"
+        ) from None
+    unmatched = []
+    for item in items:
+        if match := pattern.search(item.id):
+            item.group = "/".join(filter(None, match.groups())) or match[0]
+        else:
+            unmatched.append(item.id)
+    if items and len(unmatched) == len(items):
+        raise UsageError(
+            f"--group-by {group_by!r} is not a column, and matches no name such as {unmatched[0]!r}"
+        )
+    found.counts["items that --group-by does not match, kept in their usual groups"] += len(
+        unmatched
+    )
+    return True
+
+
+def _unique(items: list[Item], found: Findings) -> list[Item]:
+    """Sorted by id. Lists can name one source twice."""
+    unique: list[Item] = []
+    for item in sorted(items, key=lambda item: item.id):
+        if not unique or unique[-1].id != item.id:
+            unique.append(item)
+        elif unique[-1].split != item.split:
+            reason = f"is listed for both {unique[-1].split} and {item.split}, and kept in the first; drop one"
+            found.reject((item.files or item.annotations)[0].path, reason)
+    return unique

@@ -1,0 +1,129 @@
+"""Running lanes on Beam. Beam carries places in a plan file, never pixels."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+import apache_beam as beam
+import cv2
+import msgspec
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from tfx_vision import storage
+from tfx_vision.console import progress_bar
+from tfx_vision.conversion.beam_args import IN_PROCESS_RUNNER, flag_value, is_local
+from tfx_vision.conversion.lanes import STOP, Lane, LaneWork, Piece, Progress, Step
+from tfx_vision.conversion.workspace import Workspace
+
+# Keeps the job graph small whatever the input, and is more than a cluster has cores to fill.
+_MOST_LANES = 4096
+# A short conversion runs to its end, so that all of its rejects are listed.
+_PATIENCE_SECONDS = 30
+
+# Beam warns that in-memory workers are only threads. Ours release the GIL, so threads are what we
+# want, and this mode has them without the gRPC server that `multi_threading` starts.
+logging.getLogger(IN_PROCESS_RUNNER.rpartition(".")[0] + ".fn_runner").addFilter(
+    lambda record: "desired worker parallelism" not in str(record.msg)
+)
+
+
+class RunLanes(beam.PTransform):
+    """Spreads lanes over the workers. `Create` shuffles them, so no runner fuses them into one."""
+
+    def __init__(self, work: LaneWork, lanes: Sequence[Lane]) -> None:
+        super().__init__()
+        self._work, self._lanes = work, lanes
+
+    def expand(self, begin: Any) -> Any:
+        return (
+            begin
+            | "Lanes" >> beam.Create(self._lanes, reshuffle=True)
+            | "Work" >> beam.Map(self._work.__call__)
+        )
+
+
+class Runner:
+    def __init__(self, workspace: Workspace, beam_args: Sequence[str], workers: int) -> None:
+        self._workspace, self._beam_args = workspace, list(beam_args)
+        self.workers = workers
+        self.is_local = is_local(beam_args)
+        self.rejects_allowed = float("inf")
+
+    def spread(self, step: Step, pieces: Sequence[Piece], title: str) -> None:
+        if not pieces:
+            return
+        stage, spans, offset = uuid.uuid4().hex[:8], [], 0
+        with storage.create(self._workspace.scratch(stage, "plan")) as plan:
+            for piece in sorted(pieces, key=lambda piece: -piece.size):
+                plan.write(piece.payload)
+                spans.append((offset, len(piece.payload)))
+                offset += len(piece.payload)
+        # Beam's local runner deals elements out once, so lanes take work from each other instead.
+        shared = self.is_local and not storage.is_remote(self._workspace.out)
+        count = min(len(spans), self.workers if shared else _MOST_LANES)
+        lanes = [(number, spans if shared else spans[number::count]) for number in range(count)]
+
+        finished = threading.Event()
+        total = sum(piece.size for piece in pieces)
+        watcher = threading.Thread(
+            target=self._watch, args=(stage, title, total, finished), daemon=True
+        )
+        opencv_threads = cv2.getNumThreads()
+        watcher.start()
+        try:
+            pipeline = beam.Pipeline(options=self._options(count))
+            pipeline | title >> RunLanes(LaneWork(step, self._workspace, stage, shared), lanes)
+            pipeline.run().wait_until_finish()
+        except KeyboardInterrupt:
+            self._stop()
+            raise
+        finally:
+            finished.set()
+            watcher.join()
+            cv2.setNumThreads(opencv_threads)
+
+    @property
+    def stopped(self) -> bool:
+        return storage.exists(self._workspace.scratch(STOP))
+
+    def _stop(self) -> None:
+        storage.create(self._workspace.scratch(STOP)).close()
+
+    def _options(self, lanes: int) -> Any:
+        if self.is_local:
+            defaults = [f"--direct_num_workers={min(lanes, self.workers)}"]
+            return PipelineOptions([*defaults, *self._beam_args, f"--runner={IN_PROCESS_RUNNER}"])
+        # Dask would put 128 lanes in one task.
+        is_dask = "dask" in (flag_value(self._beam_args, "runner") or "").lower()
+        return PipelineOptions(["--dask_partition_size=1"] * is_dask + self._beam_args)
+
+    def _watch(self, stage: str, title: str, total: int, finished: threading.Event) -> None:
+        folder = self._workspace.scratch(stage, "progress")
+        lanes: dict[str, tuple[int, Progress]] = {}
+        started = time.monotonic()
+        with progress_bar(title, total, unit="B", unit_scale=True) as bar:
+            while not finished.wait(30 if storage.is_remote(folder) else 0.5):
+                for file in storage.list_files(folder):
+                    if (
+                        not file.path.endswith(".tmp")
+                        and lanes.get(file.path, (None,))[0] != file.stamp
+                    ):
+                        report = msgspec.msgpack.decode(
+                            storage.read_bytes(file.path), type=Progress
+                        )
+                        lanes[file.path] = file.stamp, report
+                reports = [report for _, report in lanes.values()]
+                bar.set_postfix_str(f"{sum(r.records for r in reports):,} records", refresh=False)
+                bar.update(min(sum(r.size for r in reports), total) - bar.n)
+                hopeless = sum(r.bad for r in reports) > self.rejects_allowed
+                if hopeless and time.monotonic() - started > _PATIENCE_SECONDS:
+                    self._stop()
+
+
+def configure_file_systems(beam_args: Sequence[str]) -> None:
+    """Lets the driver reach the object stores that the workers do, such as `--s3_endpoint_url`."""
+    FileSystems.set_options(PipelineOptions(list(beam_args)))

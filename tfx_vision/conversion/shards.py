@@ -1,0 +1,81 @@
+"""Streams records into size-bounded shards, each with its facts and its index."""
+
+import array
+import contextlib
+import uuid
+
+import xxhash
+
+from tfx_vision import storage
+from tfx_vision.conversion.workspace import Workspace
+from tfx_vision.errors import BadItem
+from tfx_vision.limits import MAX_RECORD_BYTES
+from tfx_vision.schemas.fields import Record, Values
+from tfx_vision.schemas.manifest import Shard
+from tfx_vision.schemas.wire import FRAME_BYTES, encode_example, frame_record
+
+MAX_SHARD_BYTES = 256 << 20
+
+
+class ShardWriter:
+    """A shard is named after its content, so a retried or duplicated job writes nothing twice."""
+
+    def __init__(self, workspace: Workspace, record: Record, split: str, prefix: str) -> None:
+        self._workspace, self._record, self._split, self._prefix = workspace, record, split, prefix
+        self._open_files = contextlib.ExitStack()
+        self._count = self._size = 0
+        self.shards: list[Shard] = []
+
+    def __enter__(self) -> "ShardWriter":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self._open_files:
+            if kind is None:
+                self._finish()
+
+    def write(self, values: Values) -> None:
+        data, facts = encode_example(self._record, values)
+        if len(data) > MAX_RECORD_BYTES:
+            raise BadItem(
+                f"gives a record over the limit of {MAX_RECORD_BYTES >> 20} MiB; set --max-side"
+            )
+        if self._size + len(data) + FRAME_BYTES > MAX_SHARD_BYTES:
+            self._finish()
+        if not self._count:
+            self._start()
+        self._index.extend([self._size, *(values[field.key] for field in self._record.index)])
+        for part in frame_record(data):
+            self._records.write(part)
+            self._digest.update(part)
+        self._facts.write(b"".join(frame_record(facts)))
+        self._count += 1
+        self._size += len(data) + FRAME_BYTES
+
+    def _start(self) -> None:
+        self._scratch = [self._workspace.scratch("parts", uuid.uuid4().hex) for _ in range(2)]
+        self._records, self._facts = (
+            self._open_files.enter_context(storage.create(p)) for p in self._scratch
+        )
+        self._index = array.array("q")
+        self._digest = xxhash.xxh3_64()
+
+    def _finish(self) -> None:
+        if not self._count:
+            return
+        self._open_files.close()
+        checksum = self._digest.hexdigest()
+        shard = Shard(f"{self._prefix}-{checksum}.tfrecord", self._count, self._size, checksum)
+        records, facts, index = map(self._workspace.staged, shard.paths(self._split))
+        storage.move(list(zip(self._scratch, (records, facts), strict=True)))
+        storage.write_bytes(index, self._index.tobytes())
+        self.shards.append(shard)
+        self._count = self._size = 0
+
+
+def checksum_of(path: str) -> str:
+    digest = xxhash.xxh3_64()
+    with storage.open_read(path) as stream:
+        while block := stream.read(1 << 22):
+            digest.update(block)
+    return digest.hexdigest()

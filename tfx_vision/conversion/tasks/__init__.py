@@ -1,0 +1,1 @@
+"""One converter for each task, exported as `CONVERTER`."""

@@ -1,0 +1,78 @@
+"""Images and their box rows to records."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tfx_vision.conversion.converter import Converter, Log, class_facts
+from tfx_vision.conversion.pictures import Stored, describe_image, load_picture
+from tfx_vision.conversion.placed_boxes import place_box
+from tfx_vision.errors import BadItem
+from tfx_vision.layouts import box_table
+from tfx_vision.layouts.base import Item
+from tfx_vision.limits import MAX_BOXES_PER_IMAGE
+from tfx_vision.media.geometry import Array, Placement
+from tfx_vision.media.images import Picture
+from tfx_vision.schemas.fields import Values
+from tfx_vision.schemas.tasks import boxes as schema
+
+
+def _upright_fractions(
+    box: Sequence[float], stated: Sequence[float] | None, picture: Picture
+) -> Array:
+    """Boxes describe the upright picture, unless the row states the size from before the turn."""
+    if stated is None or tuple(stated) == picture.size:
+        return np.divide(box, picture.size * 2)
+    if tuple(stated) == picture.orientation.size(picture.size):
+        return picture.orientation.boxes(np.divide([box], [*stated] * 2))[0]
+    raise BadItem(
+        f"was drawn on a {stated[1]:g}x{stated[0]:g} image, but the file is "
+        f"{picture.size[1]}x{picture.size[0]}; use the labelled image, or rescale the row"
+    )
+
+
+class BoxConverter(Converter[schema.BoxOptions]):
+    layouts = (box_table.LAYOUT,)
+    first_class_id = 1
+
+    def expected_records(self, item: Item) -> float:
+        return 1
+
+    def records(self, item: Item, log: Log) -> Iterator[Values]:
+        if len(item.data) > MAX_BOXES_PER_IMAGE:
+            raise BadItem(f"is over the limit of {MAX_BOXES_PER_IMAGE:,} boxes; tile the picture")
+        picture = load_picture(item.files[0])
+        placement = Placement.plan(picture.size, self.options)
+        boxes, ids, names = [], [], []
+        for row, annotation in enumerate(item.data):
+            if annotation is None:
+                continue
+            name, corners, is_fraction, stated = annotation
+            try:
+                class_id = self.class_id(name)
+                fractions = corners if is_fraction else _upright_fractions(corners, stated, picture)
+                if box := place_box(fractions, picture.size, placement, log):
+                    boxes.append(box)
+                    ids.append(class_id)
+                    names.append(name)
+            except BadItem as error:
+                log.reject(str(error), row=row)
+        # With every row rejected, the record would claim that the image shows nothing.
+        if len(log.problems) == len(item.data):
+            return
+        edges = np.divide(np.reshape(boxes, (-1, 4)), placement.output * 2).T.tolist()
+        yield {
+            **describe_image(
+                item.id, item.group, Stored.of_picture(picture, self.options, placement)
+            ),
+            **class_facts(Counter(ids)),
+            **{field.key: edge for field, edge in zip(schema.CORNERS, edges, strict=True)},
+            schema.LABELS.key: ids,
+            schema.LABEL_TEXTS.key: names,
+            schema.FILENAME.key: item.id,
+            schema.IMAGE_ID.key: item.id,
+        }
+
+
+CONVERTER = BoxConverter

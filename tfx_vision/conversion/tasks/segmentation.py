@@ -1,0 +1,130 @@
+"""Images and masks to records."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tfx_vision.conversion.converter import Log, Recipe, blaming, class_facts
+from tfx_vision.conversion.legacy import ImportingConverter
+from tfx_vision.conversion.pictures import Stored, describe_image, load_picture, read_source
+from tfx_vision.errors import BadItem
+from tfx_vision.layouts.base import Findings, Item
+from tfx_vision.layouts.segmentation import ade20k, cityscapes, kitti, pairs, vistas, voc
+from tfx_vision.layouts.tfrecords import Features, by_content, records_layout
+from tfx_vision.media.geometry import Placement, size_of
+from tfx_vision.media.images import Picture, decode_image, encode_png
+from tfx_vision.media.masks import MaskFile, count_ids, decode_mask, map_ids
+from tfx_vision.schemas.fields import IMAGE, Values
+from tfx_vision.schemas.tasks import segmentation as schema
+from tfx_vision.schemas.tasks.segmentation import SegmentationOptions
+
+_USUAL_VOID, _WIDE_VOID = 255, 65_535
+_BLACK_AND_WHITE = {0: 0, 255: 1}
+_PROBED_MASKS = 256
+
+
+def _probe_ids(items: Sequence[Item]) -> set[int]:
+    """The ids in evenly spread masks, read only until they prove not to be black and white."""
+    masks = [item.annotations[0] for item in items if item.annotations]
+    ids: set[int] = set()
+    for file in masks[:: -(-len(masks) // _PROBED_MASKS) or 1]:
+        with contextlib.suppress(BadItem), blaming(file.path):
+            ids.update(count_ids(decode_mask(read_source(file), {}).ids))
+        if ids - set(_BLACK_AND_WHITE):
+            break
+    return ids
+
+
+class SegmentationConverter(ImportingConverter[SegmentationOptions]):
+    layouts = (
+        cityscapes.LAYOUT,
+        kitti.LAYOUT,
+        vistas.LAYOUT,
+        voc.LAYOUT,
+        ade20k.LAYOUT,
+        pairs.LAYOUT,
+        records_layout((IMAGE.key, schema.MASK.key), by_content(IMAGE.key)),
+    )
+
+    @classmethod
+    def prepare(
+        cls, recipe: Recipe, options: SegmentationOptions, items: Sequence[Item], found: Findings
+    ) -> None:
+        if options.label_map or options.color_table:
+            found.class_names, found.label_map, found.void_label = (
+                None,
+                options.label_map or {},
+                None,
+            )
+        super().prepare(recipe, options, items, found)
+        colours = {int(rgb.lstrip("#"), 16): i for rgb, i in (options.color_table or {}).items()}
+        recipe.color_table, recipe.label_map = colours or found.color_table, found.label_map
+        void = found.void_label if options.void_label is None else options.void_label
+        if recipe.layout == "pairs" and void is None and not (colours or recipe.label_map):
+            ids = _probe_ids(items)
+            if 255 in ids and ids <= set(_BLACK_AND_WHITE):
+                recipe.label_map = _BLACK_AND_WHITE
+                found.notes.append("Masks hold only 0 and 255, stored as classes 0 and 1.")
+            elif max(ids, default=0) > 255:
+                void = _WIDE_VOID
+        if void is None:
+            void = _WIDE_VOID if len(recipe.labels.names) > _USUAL_VOID else _USUAL_VOID
+        recipe.labels.void, recipe.labels.declared = void, bool(recipe.labels.names)
+
+    @property
+    def _void(self) -> int:
+        return self.recipe.labels.void or 0
+
+    def from_source(self, item: Item, log: Log) -> Iterator[Values]:
+        picture = load_picture(item.files[0])
+        if not item.annotations:
+            nothing = np.full(picture.size, self._void, np.min_scalar_type(self._void))
+            yield self._values(item.id, item.group, picture, MaskFile(nothing))
+            return
+        with blaming(item.annotations[0].path):
+            mask = decode_mask(read_source(item.annotations[0]), self.recipe.color_table)
+            if item.data != cityscapes.ALREADY_MAPPED:
+                mask = self._mapped(mask)
+            values = self._values(item.id, item.group, picture, mask)
+        yield values
+
+    def from_record(self, source_id: str, group: str, features: Features) -> Values:
+        mask = self._mapped(decode_mask(features[schema.MASK.key][0], self.recipe.color_table))
+        return self._values(source_id, group, decode_image(features[IMAGE.key][0]), mask)
+
+    def _mapped(self, mask: MaskFile) -> MaskFile:
+        mapping = self.recipe.label_map
+        guessed = mapping == _BLACK_AND_WHITE and not self.options.label_map
+        if guessed and (others := sorted(count_ids(mask.ids).keys() - mapping.keys())):
+            raise BadItem(
+                f"holds the ids {others[:8]} where other masks hold only 0 and 255; "
+                "correct it, or add --void-label 255 if 255 means unlabelled"
+            )
+        return MaskFile(map_ids(mask.ids, mapping, self._void)) if mapping else mask
+
+    def _values(self, source_id: str, group: str, picture: Picture, mask: MaskFile) -> Values:
+        if (size := size_of(mask.ids)) != picture.size:
+            if picture.orientation.size(size) != picture.size:
+                raise BadItem(
+                    f"is {size[1]}x{size[0]} but its image is {picture.size[1]}x{picture.size[0]}; "
+                    "export both at one size"
+                )
+            # It fits only the pixels as they lie in the file, so it was drawn on those.
+            mask = MaskFile(picture.orientation.apply(mask.ids))
+        placement = Placement.plan(picture.size, self.options)
+        ids = mask.ids if placement.keeps(picture.size) else placement.ids(mask.ids, self._void)
+        counts = count_ids(ids)
+        void_share = counts.pop(self._void, 0) / ids.size
+        return {
+            **describe_image(source_id, group, Stored.of_picture(picture, self.options, placement)),
+            **class_facts(counts),
+            schema.MASK.key: mask.original
+            if mask.original and ids is mask.ids
+            else encode_png(ids),
+            schema.MASK_FORMAT.key: "png",
+            schema.VOID_SHARE.key: void_share,
+        }
+
+
+CONVERTER = SegmentationConverter

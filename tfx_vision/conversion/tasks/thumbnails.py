@@ -1,0 +1,40 @@
+"""Images and their thumbnail rows to records, one for each row."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from tfx_vision.conversion.converter import Converter, Log
+from tfx_vision.conversion.pictures import Stored, describe_image, load_picture
+from tfx_vision.conversion.placed_boxes import place_box
+from tfx_vision.errors import BadItem
+from tfx_vision.layouts import thumbnail_table
+from tfx_vision.layouts.base import Item
+from tfx_vision.media.geometry import Placement
+from tfx_vision.schemas.fields import Values
+from tfx_vision.schemas.tasks import thumbnails as schema
+
+
+class ThumbnailConverter(Converter[schema.ThumbnailOptions]):
+    layouts = (thumbnail_table.LAYOUT,)
+
+    def records(self, item: Item, log: Log) -> Iterator[Values]:
+        picture = load_picture(item.files[0])
+        placement = Placement.plan(picture.size, self.options)
+        image = Stored.of_picture(picture, self.options, placement)
+        for row, (dims, corners) in enumerate(item.data):
+            try:
+                box = place_box(np.divide(corners, picture.size * 2), picture.size, placement, log)
+            except BadItem as error:
+                log.reject(str(error), row=row)
+                continue
+            if box:
+                yield describe_image(f"{item.id}#{row}", item.group, image) | {
+                    schema.NAME.key: item.id,
+                    schema.DIMS.key: dims,
+                    schema.BOX.key: [math.floor(edge + 0.5) for edge in box],
+                }
+
+
+CONVERTER = ThumbnailConverter

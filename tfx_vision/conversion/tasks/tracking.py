@@ -1,0 +1,160 @@
+"""Tracking sequences to SiamFC crops, decoding each frame once for all its objects."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+import cv2
+import numpy as np
+import xxhash
+
+from tfx_vision.conversion.converter import Converter, Log
+from tfx_vision.conversion.pictures import Stored, describe_image, load_picture
+from tfx_vision.conversion.threads import ordered_map
+from tfx_vision.errors import BadItem
+from tfx_vision.layouts.base import Findings, Item
+from tfx_vision.layouts.tracking import got10k, lasot, mot, otb, siamfc, vid
+from tfx_vision.layouts.tracking.sequences import ABSENT, Target, TrackingLayout
+from tfx_vision.media.geometry import Array, resize, size_of
+from tfx_vision.media.images import Picture
+from tfx_vision.schemas.fields import Values
+from tfx_vision.schemas.tasks import tracking as schema
+from tfx_vision.schemas.tasks.tracking import CROP_SIDE, EXEMPLAR_SIDE
+
+_FARTHEST = 1e6
+
+
+class Cropper:
+    """Cuts crops from one frame, sharing its mean colour and its halved copies."""
+
+    def __init__(self, pixels: Array) -> None:
+        self._levels = [pixels]
+        self._mean = tuple(round(channel) for channel in cv2.mean(pixels)[:3])
+
+    def crop(self, box: Sequence[float]) -> tuple[Array, list[float]]:
+        """The crop around an x,y,w,h box, and the box's height and width in it."""
+        x, y, width, height = box
+        context = (width + height) / 2
+        side = max(
+            1, round(math.sqrt((width + context) * (height + context)) * CROP_SIDE / EXEMPLAR_SIDE)
+        )
+        zoom = CROP_SIDE / side
+        level = 0
+        # Sampling more than two pixels apart would alias.
+        while zoom * 2 ** (level + 1) <= 1 and min(size_of(self._level(level))) >= 2:
+            level += 1
+        step = 1 / (zoom * 2**level)
+        centre = np.array([x + width / 2, y + height / 2]) / 2**level - 0.5
+        to_source = np.column_stack([np.eye(2) * step, centre - step * (CROP_SIDE - 1) / 2])
+        pixels = cv2.warpAffine(
+            self._level(level),
+            to_source,
+            (CROP_SIDE, CROP_SIDE),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderValue=self._mean,
+        )
+        return pixels, [height * zoom, width * zoom]
+
+    def _level(self, level: int) -> Array:
+        while len(self._levels) <= level:
+            rows, columns = (side // 2 for side in size_of(self._levels[-1]))
+            self._levels.append(
+                resize(self._levels[-1][: 2 * rows, : 2 * columns], (rows, columns))
+            )
+        return self._levels[level]
+
+
+class TrackingConverter(Converter[schema.TrackingOptions]):
+    layouts = (vid.LAYOUT, mot.LAYOUT, otb.LAYOUT, lasot.LAYOUT, got10k.LAYOUT, siamfc.LAYOUT)
+
+    def expected_records(self, item: Item) -> float:
+        return sum(map(len, self._targets_by_frame(item, Log(item))))
+
+    def records(self, item: Item, log: Log) -> Iterator[Values]:
+        def crops(targets: list[Target]) -> list[Values | None] | BadItem:
+            try:
+                return self._crops(item, targets)
+            except BadItem as error:
+                return error
+
+        for result in ordered_map(crops, self._targets_by_frame(item, log), self.threads):
+            if isinstance(result, BadItem):
+                log.reject(str(result), path=result.path or item.files[0].path)
+            else:
+                log.counts[ABSENT] += result.count(None)
+                yield from filter(None, result)
+
+    def _targets_by_frame(self, item: Item, log: Log) -> list[list[Target]]:
+        layout = next(
+            cast(TrackingLayout, each) for each in self.layouts if each.name == self.recipe.layout
+        )
+        found = Findings()
+        frames: dict[int, dict[str, Target]] = defaultdict(dict)
+        for target in layout.targets(item, found):
+            box = target.box
+            if (
+                box is not None
+                and len(box) == 4
+                and (not any(box[2:]) or all(map(math.isnan, box)))
+            ):
+                found.counts[ABSENT] += 1
+            elif box is not None and not (
+                len(box) == 4 and min(box[2:]) > 0 and all(abs(v) < _FARTHEST for v in box)
+            ):
+                found.reject(
+                    target.source, "is not x,y,w,h with a size above 0; correct it", target.line
+                )
+            elif frames[target.place].setdefault(target.track, target) is not target:
+                found.reject(
+                    target.source,
+                    f"repeats object {target.track} in one frame; keep one",
+                    target.line,
+                )
+        log.counts.update(found.counts)
+        for reject in found.rejects:
+            log.reject(reject.reason, path=reject.path, line=reject.line)
+        numbers = sorted({item.data[place] for place in frames})
+        kept = set(numbers[:: self.options.frame_step][: self.options.max_per_video])
+        return [
+            list(frames[place].values()) for place in sorted(frames) if item.data[place] in kept
+        ]
+
+    def _crops(self, item: Item, targets: list[Target]) -> list[Values | None]:
+        """A record for each object in one frame; None for one that has left the frame."""
+        file, number = item.files[targets[0].place], item.data[targets[0].place]
+        picture = load_picture(file)
+        cropper = Cropper(picture.pixels)
+        records: list[Values | None] = []
+        for target in targets:
+            if target.box is None:
+                if picture.size != (CROP_SIDE, CROP_SIDE):
+                    raise BadItem(
+                        f"is not a {CROP_SIDE}x{CROP_SIDE} crop; curate it again", file.path
+                    )
+                image, size = Stored.of_picture(picture, self.options), [0.0, 0.0]
+            elif _is_visible(target.box, picture):
+                pixels, size = cropper.crop(target.box)
+                image = Stored.of_pixels(pixels, self.options.codec or "jpeg", self.options.quality)
+            else:
+                records.append(None)
+                continue
+            track = f"{item.id}#{target.track}"
+            records.append(
+                {
+                    **describe_image(f"{track}#{number}", item.group, image),
+                    schema.TRACK.key: track,
+                    schema.TRACK_KEY.key: xxhash.xxh3_64_intdigest(track.encode()) >> 1,
+                    schema.FRAME.key: number,
+                    schema.TARGET.key: size,
+                }
+            )
+        return records
+
+
+def _is_visible(box: Sequence[float], picture: Picture) -> bool:
+    x, y, width, height = box
+    return x + width > 0 and y + height > 0 and y < picture.size[0] and x < picture.size[1]
+
+
+CONVERTER = TrackingConverter

@@ -1,0 +1,69 @@
+"""Cutting a stream of frames into windows, converting each kept frame once and no other."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from tfx_vision.media.geometry import Array, Placement
+from tfx_vision.media.video import VideoFrame, estimate_length
+from tfx_vision.schemas.options import VideoOptions
+
+Frame = TypeVar("Frame")
+
+# A byte of compressed video is about this many bytes of still images.
+VIDEO_WORK_PER_BYTE = 16
+
+
+def at_rate(frames: Iterable[VideoFrame], fps: float | None) -> Iterator[tuple[int, VideoFrame]]:
+    """Numbers the frames, and keeps the first in each 1/fps of a second. None is repeated."""
+    last_tick = -1
+    for number, frame in enumerate(frames):
+        # Containers round timestamps to a millisecond.
+        tick = math.floor((frame.seconds + 0.001) * fps) if fps else number
+        if tick > last_tick:
+            last_tick = tick
+            yield number, frame
+
+
+def placed(frame: VideoFrame, options: VideoOptions) -> Array:
+    placement = Placement.plan(frame.size, options)
+    return placement.frame(frame.rgb(placement.scaled))
+
+
+class Windows:
+    """`wanted` drops frames before they are converted; `cut` gathers the converted ones."""
+
+    def __init__(self, length: int, options: VideoOptions) -> None:
+        self.length = length
+        self._stride = options.window_stride or length
+        self._options = options
+
+    def wanted(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        for place, frame in enumerate(frames):
+            kept, skipped = divmod(place, self._options.frame_step)
+            if not skipped and kept % self._stride < self.length:
+                yield frame
+
+    def cut(self, frames: Iterable[Frame], allow_short: bool = False) -> Iterator[list[Frame]]:
+        """With `allow_short`, frames too few for any window make one short window."""
+        window: deque[Frame] = deque()
+        whole = False
+        for frame in frames:
+            window.append(frame)
+            if len(window) == self.length:
+                whole = True
+                yield list(window)
+                for _ in range(min(self._stride, self.length)):
+                    window.popleft()
+        if allow_short and window and not whole:
+            yield list(window)
+
+    def count(self, frames: float) -> float:
+        kept = math.ceil(frames / self._options.frame_step)
+        windows = max(0, (kept - self.length) // self._stride + 1)
+        return min(windows, self._options.max_per_video or windows)
+
+    def count_in_video(self, path: str) -> float:
+        frames, rate = estimate_length(path)
+        return self.count(frames * min(1, (self._options.fps or rate) / rate))

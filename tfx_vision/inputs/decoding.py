@@ -1,0 +1,147 @@
+"""Parsing a record, and decoding no more of its pictures than a view shows."""
+
+import functools
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import tensorflow as tf
+
+from tfx_vision.inputs.geometry import cut, cut_window, view_pixels
+from tfx_vision.inputs.scalars import branch, is_static, larger, smaller
+from tfx_vision.inputs.view import Pair, View, halvings
+from tfx_vision.schemas.fields import Field
+
+_DTYPES = {"bytes": tf.string, "int64": tf.int64, "float": tf.float32}
+# The default method differs from Pillow by up to 4 levels.
+_EXACT = {"channels": 3, "dct_method": "INTEGER_ACCURATE"}
+# Colour is upsampled from neighbouring columns, which the decoder lacks at the edge of a crop.
+_MARGIN = 2
+_UNROLLED_FRAMES = 32
+
+
+def parse_spec(fields: Iterable[Field]) -> dict[str, Any]:
+    """A field of length 1 parses to a scalar, and any other to a vector."""
+    return {
+        field.key: tf.io.FixedLenSequenceFeature([], _DTYPES[field.dtype], allow_missing=True)
+        if field.length is None
+        else tf.io.FixedLenFeature([field.length] if field.length > 1 else [], _DTYPES[field.dtype])
+        for field in fields
+    }
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A record's features, the size of its pictures, and the codecs that they may be in."""
+
+    features: dict[str, tf.Tensor]
+    size: Pair
+    codecs: Collection[str]
+    codec: tf.Tensor | None = None
+    """Which of them, where there are several. Without it, the bytes decide."""
+
+    def __getitem__(self, key: str) -> tf.Tensor:
+        return self.features[key]
+
+    def image(self, data: tf.Tensor, view: View) -> tf.Tensor:
+        return tf.squeeze(self.images([data], view), 0)
+
+    def images(self, frames: tf.Tensor | Sequence[tf.Tensor], view: View) -> tf.Tensor:
+        """[T, H, W, 3] uint8."""
+        window, size = self.windows(frames, view)
+        return view_pixels(window, size, view)
+
+    def windows(
+        self, frames: tf.Tensor | Sequence[tf.Tensor], view: View
+    ) -> tuple[tf.Tensor, Pair]:
+        """The view's window of each frame, and its size, since JPEG can shrink it while decoding."""
+        decoders = {"jpeg": _jpeg_windows, "png": _png_windows, "raw": _raw_windows}
+
+        def decode(codecs: Sequence[str]) -> tuple[tf.Tensor, Pair]:
+            first, *others = codecs
+            if not others:
+                return decoders[first](frames, view)
+            matches = tf.image.is_jpeg(frames[0]) if self.codec is None else self.codec == first
+            return tf.cond(matches, lambda: decode([first]), lambda: decode(others))
+
+        return decode(sorted(self.codecs))
+
+
+def size_in_header(data: tf.Tensor) -> Pair:
+    """The height and width of a JPEG or PNG."""
+    shape = tf.cond(
+        tf.image.is_jpeg(data),
+        lambda: tf.image.extract_jpeg_shape(data)[:2],
+        lambda: tf.io.decode_raw(tf.strings.substr(data, 16, 8), tf.int32, little_endian=False)[
+            ::-1
+        ],
+    )
+    return shape[0], shape[1]
+
+
+def each(
+    decode: Callable[[tf.Tensor], tf.Tensor], frames: Any, dtype: tf.DType = tf.uint8
+) -> tf.Tensor:
+    """Stacks what each frame decodes to."""
+    if tf.is_tensor(frames):
+        if frames.shape[0] > _UNROLLED_FRAMES:
+            return tf.map_fn(decode, frames, fn_output_signature=dtype)
+        frames = tf.unstack(frames)
+    return tf.stack([decode(frame) for frame in frames])
+
+
+def _png_windows(frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
+    return cut_window(
+        each(functools.partial(tf.io.decode_png, channels=3), frames), view
+    ), view.window
+
+
+def _raw_windows(frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
+    def decode(data: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(tf.io.decode_raw(data, tf.uint8), [*view.source, 3])
+
+    return cut_window(each(decode, frames), view), view.window
+
+
+def _jpeg_windows(frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
+    level = smaller(halvings(view.window, view.scaled, view.corner), 3) if view.resizes else 0
+    decoders = [
+        functools.partial(_decode_jpegs, frames, view, 2**each_level) for each_level in range(4)
+    ]
+    pixels = decoders[level]() if is_static(level) else tf.switch_case(level, decoders)
+    return pixels, (view.window[0] // 2**level, view.window[1] // 2**level)
+
+
+def _decode_jpegs(frames: Any, view: View, ratio: int) -> tf.Tensor:
+    if view.is_whole:
+        return each(functools.partial(tf.io.decode_jpeg, ratio=ratio, **_EXACT), frames)
+    top, left, height, width = (
+        side // ratio if ratio > 1 else side for side in (*view.corner, *view.window)
+    )
+    start = larger(left - _MARGIN, 0)
+    span = smaller(left + width + _MARGIN, (view.source[1] + ratio - 1) // ratio) - start
+    window = tf.stack([top, start, height, span])
+    wide = each(
+        lambda data: tf.io.decode_and_crop_jpeg(data, window, ratio=ratio, **_EXACT), frames
+    )
+    return branch(
+        span == width,
+        lambda: wide,
+        lambda: cut(wide, (height, span), (0, left - start), (height, width)),
+    )
+
+
+def decode_ids(data: tf.Tensor, wide: bool) -> tf.Tensor:
+    """A mask as [1, H, W, 1]: uint8, or with `wide`, int32 from PNGs of either depth."""
+
+    def decode(dtype: tf.DType) -> tf.Tensor:
+        ids = tf.io.decode_png(data, channels=1, dtype=dtype)[None]
+        return tf.cast(ids, tf.int32) if wide else ids
+
+    if not wide:
+        return decode(tf.uint8)
+    return tf.cond(
+        tf.strings.substr(data, 24, 1) == b"\x10",
+        lambda: decode(tf.uint16),
+        lambda: decode(tf.uint8),
+    )

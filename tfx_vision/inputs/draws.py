@@ -1,0 +1,43 @@
+"""An example's random choices: a pure function of the seed and its position."""
+
+from collections.abc import Collection
+from typing import Any
+
+import tensorflow as tf
+
+Number = Any
+"""A Python number where it is known while tracing, else a scalar tensor."""
+
+_MOST_DRAWS = 12
+
+
+class Draws:
+    """A step that is off gives its neutral value, and leaves the other steps' draws as they were."""
+
+    def __init__(self, seed: tf.Tensor | None = None, steps: Collection[str] = ()) -> None:
+        self._steps = steps
+        self._units = iter(
+            tf.unstack(tf.random.stateless_uniform([_MOST_DRAWS], seed)) if steps else ()
+        )
+
+    def on(self, step: str) -> bool:
+        return step in self._steps
+
+    def _unit(self, step: str) -> tf.Tensor | None:
+        unit = next(self._units) if self._steps else None
+        return unit if self.on(step) else None
+
+    def chance(self, step: str, probability: float = 0.5) -> Number:
+        unit = self._unit(step)
+        return False if unit is None else unit < probability
+
+    def uniform(self, step: str, low: float, high: float, neutral: float) -> Number:
+        unit = self._unit(step)
+        return neutral if unit is None else low + (high - low) * unit
+
+    def up_to(self, step: str, highest: Number, neutral: Number) -> Number:
+        """A whole number from 0 to `highest`, inclusive."""
+        unit = self._unit(step)
+        if unit is None or (isinstance(highest, int) and highest == 0):
+            return neutral
+        return tf.minimum(tf.cast(unit * tf.cast(highest + 1, tf.float32), tf.int32), highest)

@@ -1,0 +1,75 @@
+"""Reading records by number, straight from their offsets."""
+
+import tensorflow as tf
+
+from tfx_vision.inputs.selection import Index
+
+_REMOTE_BUFFER = 1 << 20
+_REMOTE_REQUESTS = 16
+_TEXT = tf.TensorSpec([], tf.string)
+
+
+class RecordFetcher:
+    def __init__(self, index: Index, remote: bool) -> None:
+        self._paths = tf.constant(index.paths)
+        self._starts = tf.constant(index.starts, tf.int64)
+        self._offsets = tf.constant(index.offsets)
+        self._remote = remote
+
+    def fetch(self, numbers: tf.Tensor) -> tf.Tensor:
+        """The serialised records. Fails, naming the shard, if one cannot be read."""
+        if not self._remote:
+            return self._read(numbers)
+        order = tf.argsort(numbers)
+        return tf.gather(self._read(tf.gather(numbers, order)), tf.math.invert_permutation(order))
+
+    def _read(self, numbers: tf.Tensor) -> tf.Tensor:
+        shards = tf.searchsorted(self._starts, numbers, side="right") - 1
+        paths, offsets = tf.gather(self._paths, shards), tf.gather(self._offsets, numbers)
+        count = tf.size(numbers, tf.int64)
+        first = tf.range(count)
+        if self._remote:
+            # One request serves neighbours.
+            follows = (numbers[1:] == numbers[:-1] + 1) & (shards[1:] == shards[:-1])
+            first = tf.boolean_mask(first, tf.concat([[True], ~follows], 0))
+        runs = tf.data.Dataset.from_tensor_slices(
+            (
+                tf.gather(paths, first),
+                tf.gather(offsets, first),
+                first,
+                tf.concat([first[1:], [count]], 0),
+            )
+        )
+        if self._remote:
+            read = runs.interleave(
+                self._open, _REMOTE_REQUESTS, count, num_parallel_calls=_REMOTE_REQUESTS
+            )
+        else:
+            read = runs.flat_map(self._open)
+        # TensorFlow's errors name no file, and it reads past the end of a cut one in silence.
+        # So errors are dropped, and what failed shows as a gap in the slots.
+        end = tf.data.Dataset.from_tensors((count, b""))
+        batch = read.ignore_errors(log_warning=True).concatenate(end).batch(count + 1)
+        slots, records = batch.get_single_element()
+        in_place = slots == tf.range(tf.size(slots, tf.int64))
+        gap = tf.minimum(tf.reduce_sum(tf.cast(in_place, tf.int64)), count - 1)
+        whole = tf.debugging.Assert(
+            tf.size(slots, tf.int64) > count,
+            ["A shard is missing, cut short or damaged. Convert again to restore it:", paths[gap]],
+        )
+        with tf.control_dependencies([whole]):
+            return records[:-1]
+
+    def _open(
+        self, path: tf.Tensor, offset: tf.Tensor, start: tf.Tensor, stop: tf.Tensor
+    ) -> tf.data.Dataset:
+        shard = tf.raw_ops.TFRecordDatasetV2(
+            filenames=path,
+            compression_type="",
+            buffer_size=_REMOTE_BUFFER if self._remote else 0,
+            byte_offsets=offset,
+        )
+        # The range advances on an error too. `take` would retry a missing file for ever.
+        return tf.data.Dataset.zip(
+            tf.data.Dataset.range(start, stop), tf.data.experimental.from_variant(shard, _TEXT)
+        )

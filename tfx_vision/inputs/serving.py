@@ -1,0 +1,80 @@
+"""Encoded images to model input, through the functions that `input_fn` uses."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+
+from tfx_vision.inputs.decoding import Parsed, size_in_header
+from tfx_vision.inputs.draws import Draws
+from tfx_vision.inputs.reader import Batch, Reader
+from tfx_vision.inputs.scalars import larger, nearest, real, smaller
+from tfx_vision.inputs.view import Pair, View
+from tfx_vision.schemas.fields import Image
+from tfx_vision.schemas.options import Options
+
+_CODECS = ("jpeg", "png")
+
+
+def _conversion_view(source: Pair, options: Options) -> View:
+    """What conversion did to the pictures that the model learnt from."""
+    if options.size and options.fit != "stretch":
+        return View.fitted(source, options.size, enlarge=True, cover=options.fit == "crop")
+    if options.size:
+        return View.cropped(source, options.size, options.size, Draws())
+    factor = smaller(options.max_side / real(larger(*source)), 1.0)
+    scaled = nearest(real(source[0]) * factor), nearest(real(source[1]) * factor)
+    return View.cropped(source, scaled, scaled, Draws())
+
+
+def _as_stored(data: tf.Tensor, options: Options) -> tf.Tensor:
+    def converted() -> tf.Tensor:
+        source = size_in_header(data)
+        view = _conversion_view(source, options)
+        return tf.cond(
+            (source[0] == view.output[0]) & (source[1] == view.output[1]),
+            lambda: data,
+            lambda: tf.io.encode_png(Parsed({}, source, _CODECS).image(data, view), compression=0),
+        )
+
+    # An empty string stands for a frame that a short clip lacks.
+    return tf.cond(data == "", lambda: data, converted)
+
+
+@functools.lru_cache(maxsize=1)
+def _trace(reader: Reader) -> Any:
+    dataset = reader.data.first
+    image_keys = {field.key for field in dataset.record if isinstance(field, Image)}
+
+    def one(request: Mapping[str, tf.Tensor]) -> Batch:
+        records: dict[str, Parsed] = {}
+        for name, (key, shape) in reader.served.items():
+            data = request[name]
+            if key in image_keys:
+                flat = tf.reshape(data, [-1])
+                if dataset.options.size or dataset.options.max_side:
+                    flat = tf.map_fn(lambda frame: _as_stored(frame, dataset.options), flat)
+                data, size = tf.reshape(flat, shape), size_in_header(flat[0])
+            records[name] = Parsed({key: data}, size, _CODECS)
+        return reader.serve(records)
+
+    specs = {name: tf.TensorSpec(shape, tf.string) for name, (_, shape) in reader.served.items()}
+    return tf.function(one, autograph=False).get_concrete_function(specs)
+
+
+def input_specs(reader: Reader) -> dict[str, tf.TensorSpec]:
+    """What `preprocess` gives for one request."""
+    return {
+        key: tf.TensorSpec(value.shape, value.dtype)
+        for key, value in _trace(reader).structured_outputs.items()
+    }
+
+
+def preprocess(reader: Reader, requests: Mapping[str, tf.Tensor]) -> Batch:
+    """Maps a batch of JPEG or PNG bytes for each of `reader.served` to uint8 model inputs."""
+    return tf.map_fn(
+        _trace(reader),
+        {name: requests[name] for name in reader.served},
+        fn_output_signature=input_specs(reader),
+    )

@@ -1,0 +1,163 @@
+"""A CSV with a row per box, under the headers that labelling tools export."""
+
+import functools
+import math
+from collections.abc import Iterator
+
+from tfx_vision.errors import BadItem, UsageError
+from tfx_vision.layouts import tables
+from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.tables import Columns, ImageRows, Table
+from tfx_vision.layouts.tree import Tree
+from tfx_vision.schemas.tasks.boxes import BoxOptions
+
+_LEFT = ("xmin", "x1", "left", "xtl", "bboxxmin", "bboxx1", "bboxleft")
+_TOP = ("ymin", "y1", "top", "ytl", "bboxymin", "bboxy1", "bboxtop")
+_HEADERS = {
+    "path": tables.PATH_HEADERS,
+    "label": tables.LABEL_HEADERS,
+    "xmin": _LEFT,
+    "ymin": _TOP,
+    "xmax": ("xmax", "x2", "right", "xbr", "bboxxmax", "bboxx2"),
+    "ymax": ("ymax", "y2", "bottom", "ybr", "bboxymax", "bboxy2"),
+    "x": ("bboxx", "x", *_LEFT),
+    "y": ("bboxy", "y", *_TOP),
+    "cx": ("cx", "xc", "xcenter", "centerx", "xcentre", "centrex"),
+    "cy": ("cy", "yc", "ycenter", "centery", "ycentre", "centrey"),
+    "w": ("bboxwidth", "bboxw", "boxwidth", "w", "width"),
+    "h": ("bboxheight", "bboxh", "boxheight", "h", "height"),
+    "image_width": ("imagewidth", "imgwidth", "width"),
+    "image_height": ("imageheight", "imgheight", "height"),
+}
+_CORNERS, _CENTRE, _ORIGIN = (
+    ("xmin", "ymin", "xmax", "ymax"),
+    ("cx", "cy", "w", "h"),
+    ("x", "y", "w", "h"),
+)
+_FORMS = (_CORNERS, _CENTRE, _ORIGIN)
+_ONLY_CLASS = "object"
+# A fraction may overshoot its image a little; a box in pixels reaches further than this.
+_LARGEST_FRACTION = 2
+_REMEDY = "Name the columns, as in --columns path=file,label=kind,xmin=l,ymin=t,xmax=r,ymax=b"
+
+Corners = tuple[float, float, float, float]
+
+
+def _by_header(given: dict[str, str], header: list[str]) -> Columns | None:
+    wanted = _HEADERS | {role: (tables.plain(name),) for role, name in given.items()}
+    found = {role: tables.column(header, names) for role, names in wanted.items()}
+    if any(found[role] is None for role in ("path", *given)):
+        return None
+    for form in _FORMS:
+        if set(given) <= {"path", "label", *form} and all(found[role] is not None for role in form):
+            columns: Columns = {}
+            for role in ("path", *form, "label", "image_width", "image_height"):
+                if (index := found[role]) is not None and index not in columns.values():
+                    columns[role] = index
+            return columns
+    return None
+
+
+def _by_shape(given: dict[str, str], cells: list[str]) -> Columns | None:
+    if given and all(name.isdecimal() and 0 < int(name) < 10_000 for name in given.values()):
+        columns = {role: int(name) - 1 for role, name in given.items()}
+        if "path" not in columns or not any(set(form) <= set(columns) for form in _FORMS):
+            raise UsageError("--columns by number needs path and all four coordinates")
+        return columns if tables.names_image("".join(cells[columns["path"] :][:1])) else None
+    # keras-retinanet's file, the one in common use without a header.
+    if (
+        not given
+        and len(cells) == 6
+        and tables.names_image(cells[0])
+        and not cells[5].replace(".", "").isdigit()
+    ):
+        return {role: index for index, role in enumerate(("path", *_CORNERS, "label"))}
+    return None
+
+
+def _corners(table: Table, form: tuple[str, ...], cells: list[str]) -> Corners:
+    """As y1, x1, y2, x2."""
+    x, y, third, fourth = (table.number(cells[table.columns[role]]) for role in form)
+    if not math.isfinite(x + y + third + fourth):
+        raise BadItem("has a coordinate that is not a finite number; correct or remove the row")
+    if form is _CENTRE:
+        x, y = x - third / 2, y - fourth / 2
+    right, bottom = (third, fourth) if form is _CORNERS else (x + third, y + fourth)
+    if right <= x or bottom <= y:
+        fault = "is reversed" if right < x or bottom < y else "has no area"
+        raise BadItem(
+            f"the box ({x:g}, {y:g}) to ({right:g}, {bottom:g}) {fault}; correct or remove the row"
+        )
+    return y, x, bottom, right
+
+
+def _stated_size(table: Table, cells: list[str], box: Corners) -> tuple[float, float] | None:
+    places = [table.columns.get(role) for role in ("image_height", "image_width")]
+    texts = [cells[place] for place in places if place is not None and cells[place]]
+    if len(texts) < 2:
+        return None
+    height, width = map(table.number, texts)
+    # Beside corners, some tools mean the box's own size by width and height.
+    of_box = abs(height - box[2] + box[0]) <= 1 and abs(width - box[3] + box[1]) <= 1
+    return None if of_box or min(height, width) <= 0 else (height, width)
+
+
+def _parse(table: Table, found: Findings) -> Iterator[tuple[int, list[str], Corners | None]]:
+    form = next(form for form in _FORMS if set(form) <= set(table.columns))
+    places = [table.columns[role] for role in form]
+    for line, cells in table.rows(found):
+        try:
+            yield (
+                line,
+                cells,
+                _corners(table, form, cells) if any(cells[p] for p in places) else None,
+            )
+        except BadItem as error:
+            found.reject(table.path, str(error), line)
+
+
+def _uses_fractions(table: Table) -> bool:
+    """Most of the first rows decide, so that one stray row cannot rescale the others."""
+    balance = 0
+    for _, _, box in _parse(table, Findings()):
+        if box:
+            balance += 1 if max(box) < _LARGEST_FRACTION else -1
+        if abs(balance) > 1000:
+            break
+    return balance > 0
+
+
+def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
+    """Each row of `Item.data` is None, or (label, corners, are they fractions, stated size)."""
+    given = {str(role): name for role, name in (options.columns or {}).items()}
+    by_header, by_shape = functools.partial(_by_header, given), functools.partial(_by_shape, given)
+    table = Table(tables.table_file(tree), by_header, by_shape, _REMEDY)
+    rows = ImageRows(tree, options, found, table.header)
+    fractions = options.box_units == "fraction" if options.box_units else _uses_fractions(table)
+    path, label_place = table.columns["path"], table.columns.get("label")
+    for line, cells, box in _parse(table, found):
+        label = _ONLY_CLASS if label_place is None else cells[label_place]
+        try:
+            if box is None:
+                if label_place is not None and label:
+                    raise BadItem("has a class but no box; fill in the box, or leave both empty")
+                rows.add(line, cells[path], None, cells)
+                continue
+            if not label:
+                raise BadItem("has a box but no class; fill it in")
+            if (
+                not options.box_units
+                and fractions != (max(box) < _LARGEST_FRACTION)
+                and min(box[2:]) > 0
+            ):
+                usual = "fractions" if fractions else "pixels"
+                raise BadItem(f"is not in {usual} as most rows are; correct it, or set --box-units")
+            stated = None if fractions else _stated_size(table, cells, box)
+            rows.add(line, cells[path], (label, box, fractions, stated), cells)
+            found.classes_seen.add(label)
+        except BadItem as error:
+            found.reject(table.path, str(error), line)
+    return rows.items()
+
+
+LAYOUT = Layout("csv", "a CSV file with a row per box", tables.is_table, scan)

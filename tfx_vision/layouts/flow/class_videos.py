@@ -1,0 +1,28 @@
+"""Videos in one folder per class."""
+
+from collections.abc import Iterator
+
+from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.class_folders import with_classes
+from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.layouts.videos import has_videos, video_group
+from tfx_vision.media.video import VIDEO_SUFFIXES
+from tfx_vision.schemas.options import Options
+
+
+def video_item(
+    entry: Entry, group: str, label: str | None, split: str | None, found: Findings
+) -> Item:
+    if label:
+        found.classes_seen.add(label)
+    else:
+        found.counts["videos without a class, labelled -1"] += 1
+    return Item(entry.name, group, (entry.file,), data=label, split=split, labelled=bool(label))
+
+
+def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+    for entry, split, label in with_classes(tree.files(VIDEO_SUFFIXES)):
+        yield video_item(entry, video_group(entry), label, split, found)
+
+
+LAYOUT = Layout("videos", "CLASS/*.mp4, optionally below train and val", has_videos, scan)

@@ -1,0 +1,59 @@
+"""A `path,label` CSV."""
+
+import contextlib
+from collections.abc import Iterator
+
+from tfx_vision.errors import BadItem
+from tfx_vision.layouts import tables
+from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.tables import Columns, ImageRows, Table
+from tfx_vision.layouts.tree import Tree
+from tfx_vision.schemas.options import AnnotationOptions
+
+
+def _by_header(header: list[str]) -> Columns | None:
+    path = tables.column(header, tables.PATH_HEADERS)
+    label = tables.column(header, tables.LABEL_HEADERS)
+    return None if path is None or label is None else {"path": path, "label": label}
+
+
+def _by_shape(cells: list[str]) -> Columns | None:
+    images = [tables.names_image(cell) for cell in cells]
+    if len(cells) != 2 or images[0] == images[1]:
+        return None
+    return {"path": images.index(True), "label": images.index(False)}
+
+
+def scan(tree: Tree, options: AnnotationOptions, found: Findings) -> Iterator[Item]:
+    """`Item.data` is the class name."""
+    table = Table(tables.table_file(tree), _by_header, _by_shape, "Head the columns path and label")
+    rows = ImageRows(tree, options, found, table.header)
+    for line, cells in table.rows(found):
+        try:
+            rows.add(line, cells[table.columns["path"]], cells[table.columns["label"]], cells)
+        except BadItem as error:
+            found.reject(table.path, str(error), line)
+    for item in rows.items():
+        label, *others = sorted(set(item.data))
+        if others:
+            reason = f"{item.id} has the labels {[label, *others]}; keep one row for it"
+            found.reject(table.path, reason, item.lines[-1])
+        elif not label and item.split != "test":
+            found.reject(table.path, f"{item.id} has no label; fill it in", item.lines[0])
+        else:
+            item.data, item.labelled = label or None, bool(label)
+            found.classes_seen.update([label] if label else [])
+            yield item
+
+
+def detect(tree: Tree) -> bool:
+    """In a folder, a table that is not of this kind may be anything."""
+    if tree.file:
+        return not tables.names_image(tree.file.name)
+    with contextlib.suppress(BadItem):
+        file = tables.find_table(tree)
+        return file is not None and bool(Table(file, _by_header, lambda _: None, ""))
+    return False
+
+
+LAYOUT = Layout("csv", "a CSV file of path,label rows", detect, scan)

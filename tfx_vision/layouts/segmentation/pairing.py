@@ -1,0 +1,56 @@
+"""Matching images to masks by name, never by listing order."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from tfx_vision.layouts.base import Findings, Item
+from tfx_vision.layouts.tables import image_group
+from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.media.images import IMAGE_SUFFIXES
+
+Keyed = Iterable[tuple[str, Entry]]
+
+_MASK_ENDING = re.compile(r"[_.-](mask|label|labels|seg|gt)$")
+
+
+def by_stem(tree: Tree, folder: str | None) -> list[tuple[str, Entry]]:
+    """The images below a folder, keyed by their path in it without the suffix."""
+    start = len(folder) + 1 if folder else 0
+    return [(entry.without_suffix[start:], entry) for entry in tree.files(IMAGE_SUFFIXES, folder)]
+
+
+def pair_up(
+    images: Keyed,
+    masks: Keyed,
+    split: str | None,
+    found: Findings,
+    group_of: Callable[[Entry], str] = lambda image: image_group(image.name),
+) -> Iterator[Item]:
+    """Exact keys first; what is left may differ in letter case or an ending such as `_mask`."""
+    images, masks = list(images), list(masks)
+    if not masks and split == "test":
+        for _, image in images:
+            yield Item(image.name, group_of(image), (image.file,), split=split, labelled=False)
+        return
+    exact = {key for key, _ in images} & {key for key, _ in masks}
+    sides: dict[tuple[bool, str], tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
+    for side, entries in enumerate((images, masks)):
+        for key, entry in entries:
+            name = key if key in exact else _MASK_ENDING.sub("", key.lower())
+            sides[key in exact, name][side].append(entry)
+    for pictures, labels in sides.values():
+        if len(pictures) == len(labels) == 1:
+            (image,), (mask,) = pictures, labels
+            yield Item(image.name, group_of(image), (image.file,), (mask.file,), split=split)
+        elif pictures and labels:
+            names = ", ".join(entry.name for entry in pictures + labels)
+            found.reject(
+                pictures[0].file.path, f"cannot be paired: {names} share a name; keep one of each"
+            )
+        else:
+            for entry in pictures or labels:
+                lacks = "mask" if pictures else "image"
+                found.reject(
+                    entry.file.path, f"has no {lacks} of the same name; add it or remove this"
+                )

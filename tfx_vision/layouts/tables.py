@@ -1,0 +1,237 @@
+"""CSV files: finding the header and separator, and matching rows to images."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+from tfx_vision.errors import BadItem, UsageError
+from tfx_vision.layouts.base import Findings, Item, own_split
+from tfx_vision.layouts.text import read_text
+from tfx_vision.layouts.tree import Entry, Tree, suffix_of
+from tfx_vision.media.images import IMAGE_SUFFIXES
+from tfx_vision.schemas.options import AnnotationOptions, known_split
+from tfx_vision.storage import File
+
+PATH_HEADERS = (
+    "path", "filepath", "imagepath", "imgpath", "filename", "imagename", "imagefile", "file",
+    "image", "img", "imageid", "frame", "id",
+)  # fmt: skip
+LABEL_HEADERS = (
+    "label", "class", "labelname", "classname", "category", "categoryname", "name", "object",
+    "classid", "categoryid", "labelid", "target",
+)  # fmt: skip
+
+_SEPARATORS = ",;\t| "
+_TITLE_ROWS = 50
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+Columns = dict[str, int]
+Row = tuple[int, list[str]]
+
+
+def plain(header: str) -> str:
+    """`X_Min`, `x min` and `xmin` are one header."""
+    return re.sub(r"[\W_]", "", header).lower()
+
+
+def column(header: Sequence[str], names: Sequence[str]) -> int | None:
+    """Where the first of these names stands in a plain header."""
+    name = next((name for name in names if name in header), None)
+    if name and header.count(name) > 1:
+        raise BadItem(f"has two columns named {name}; rename or remove one")
+    return None if name is None else header.index(name)
+
+
+def names_image(cell: str) -> bool:
+    return suffix_of(cell) in IMAGE_SUFFIXES
+
+
+class Table:
+    """`by_header` and `by_shape` say which column holds what, or None if a row does not tell."""
+
+    def __init__(
+        self,
+        file: File,
+        by_header: Callable[[list[str]], Columns | None],
+        by_shape: Callable[[list[str]], Columns | None],
+        remedy: str,
+    ) -> None:
+        self.path = file.path
+        self._text = read_text(file)
+        self.header: list[str] = []
+        starts = {
+            separator: list(
+                itertools.islice(self._rows(separator, self._text[: 1 << 16]), _TITLE_ROWS)
+            )
+            for separator in _SEPARATORS
+        }
+        for is_header, (separator, rows) in itertools.product((True, False), starts.items()):
+            for line, cells in rows:
+                header = [plain(cell) for cell in cells] if is_header else []
+                try:
+                    columns = by_header(header) if is_header else by_shape(cells)
+                except BadItem as error:
+                    raise BadItem(str(error), self.path) from None
+                if columns:
+                    self.columns, self.header, self._separator = columns, header, separator
+                    self._first_line = line + is_header
+                    return
+                if is_header and any(map(names_image, cells)) and len(cells) > 1:
+                    break
+        start = self._text.strip()[:200].splitlines() or ["(nothing)"]
+        raise BadItem(f"has no header that we know; it starts {start[0]!r}. {remedy}", self.path)
+
+    def _rows(self, separator: str, text: str) -> Iterator[Row]:
+        reader = csv.reader(
+            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
+        )
+        line = 1
+        try:
+            for cells in reader:
+                if any(cells := [cell.strip() for cell in cells]):
+                    yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise BadItem(
+                f"line {line} is not valid CSV ({error}); check its quotes", self.path
+            ) from None
+
+    def rows(self, found: Findings) -> Iterator[Row]:
+        """Rows below the header, padded to its width."""
+        width = max(len(self.header), max(self.columns.values()) + 1)
+        first = self.columns[next(iter(self.columns))]
+        for line, cells in self._rows(self._separator, self._text):
+            if line < self._first_line:
+                continue
+            cells += [""] * (width - len(cells))
+            if any("\n" in cells[index] for index in self.columns.values()):
+                raise BadItem(
+                    f"line {line} opens a quote that runs into the next rows; close it", self.path
+                )
+            if self.header and any(cells[width:]):
+                reason = f"has {len(cells)} cells under a header of {width}; quote cells that hold {self._separator!r}"
+                found.reject(self.path, reason, line)
+            elif not (
+                self.header
+                and cells[first].lower()[:1] == self.header[first][:1]
+                and list(map(plain, cells)) == self.header
+            ):
+                yield line, cells
+
+    def number(self, cell: str) -> float:
+        try:
+            return float(cell)
+        except ValueError:
+            if not _DECIMAL_COMMA.fullmatch(cell):
+                raise BadItem(f"{cell!r} is not a number; correct or remove the row") from None
+        if _THOUSANDS.fullmatch(cell) and not self._uses_decimal_commas:
+            raise BadItem(
+                f"{cell} could be a decimal or thousands; write it with a point, or no comma"
+            )
+        return float(cell.replace(",", "."))
+
+    @cached_property
+    def _uses_decimal_commas(self) -> bool:
+        return any(
+            _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell)
+            for _, cells in self._rows(self._separator, self._text)
+            for cell in cells
+        )
+
+
+def image_group(name: str) -> str:
+    # Roboflow exports augmented copies of one picture as NAME.rf.HASH.jpg.
+    return name.partition(".rf.")[0]
+
+
+class ImageRows:
+    """Collects an annotation file's rows into one item per image."""
+
+    def __init__(
+        self, tree: Tree, options: AnnotationOptions, found: Findings, header: Sequence[str] = ()
+    ) -> None:
+        self._table = table_file(tree).path
+        self._images = Tree(options.image_root) if options.image_root else tree
+        self._found = found
+        self._entries: dict[str, Entry] = {}
+        self._items: dict[str, tuple[Item, list[int]]] = {}
+        self._group = column(header, [plain(options.group_by or "")] if options.group_by else [])
+        found.grouped_by_column |= self._group is not None
+        named = (
+            [plain(options.split_column)] if options.split_column else ["split", "set", "subset"]
+        )
+        self._split = column(header, named)
+        self._any_split_name = bool(options.split_column)
+        if options.split_column and self._split is None:
+            raise UsageError(
+                f"{tree.path} has no column {options.split_column!r}. "
+                f"It has: {', '.join(header) or 'no header'}"
+            )
+
+    def add(self, line: int, written: str, row: object, cells: Sequence[str] = ()) -> None:
+        """Appends `row` to the image's `Item.data`. Raises BadItem if the image is not there."""
+        entry = self._entries.get(written) or self._entries.setdefault(
+            written, self._locate(written)
+        )
+        group = image_group(entry.name) if self._group is None else cells[self._group]
+        split = own_split(entry.name) if self._split is None else self._split_of(cells[self._split])
+        if not group:
+            raise BadItem("has nothing in the --group-by column; fill it in")
+        if entry.name not in self._items:
+            item = Item(entry.name, group, (entry.file,), data=[], split=split, table=self._table)
+            self._items[entry.name] = item, []
+        item, lines = self._items[entry.name]
+        if (item.group, item.split) != (group, split):
+            raise BadItem(
+                f"gives {written} another split or group than line {lines[0]}; make them agree"
+            )
+        item.data.append(row)
+        lines.append(line)
+
+    def items(self) -> Iterator[Item]:
+        for item, lines in self._items.values():
+            item.lines, item.units = tuple(lines), len(lines)
+            yield item
+
+    def _split_of(self, cell: str) -> str:
+        if split := known_split(cell):
+            return split
+        if self._any_split_name and re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", cell):
+            return cell.lower()
+        raise BadItem(
+            f"{cell!r} is not a split; write train, eval or test, or name the column with --split-column"
+        )
+
+    def _locate(self, written: str) -> Entry:
+        if not written:
+            raise BadItem("names no image; fill in the path or remove the row")
+        name = self._images.relative(written)
+        # Open Images and Kaggle give ids without a suffix.
+        for suffix in ("",) if names_image(name) else ("", ".jpg", ".jpeg", ".png"):
+            if entry := self._images.find(name + suffix):
+                return entry
+        raise BadItem(f"{written} is not in {self._images.root}; correct the path or --image-root")
+
+
+def find_table(tree: Tree) -> File | None:
+    """INPUT itself, or the one table in the folder that it names."""
+    candidates = (
+        [tree.file]
+        if tree.file
+        else tree.children("", (".csv", ".tsv")) or tree.children("", (".txt",))
+    )
+    return candidates[0].file if len(candidates) == 1 else None
+
+
+def is_table(tree: Tree) -> bool:
+    return find_table(tree) is not None
+
+
+def table_file(tree: Tree) -> File:
+    if (file := find_table(tree)) is None:
+        raise UsageError(f"{tree.path} is a folder. Give the annotation file itself as INPUT.")
+    return file

@@ -1,0 +1,61 @@
+"""The `path;dims;box` file of thumbnail crops."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from tfx_vision.errors import BadItem
+from tfx_vision.layouts import tables
+from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.text import read_lines
+from tfx_vision.layouts.tree import Tree
+from tfx_vision.schemas.tasks.thumbnails import ThumbnailOptions
+
+_NUMBER = re.compile(r"-?(?:\d+\.?\d*(?:e[+-]?\d+)?|\.\d+)|nan|inf", re.IGNORECASE)
+# Spreadsheets save the same three columns with tabs or commas.
+_ROW = re.compile(r'"([^"]*)"\s*[;\t,|](.*)|([^;\t|]*)[;\t|](.*)|([^,]*),(.*)')
+
+
+def _numbers(text: str) -> list[int]:
+    values = [float(number) for number in _NUMBER.findall(text.replace("\N{MINUS SIGN}", "-"))]
+    if len(values) != 6:
+        raise BadItem(
+            f"has {len(values)} numbers, not 6; write path;(height, width);[x1, y1, x2, y2]"
+        )
+    if not all(abs(value) < 2**31 - 1 for value in values):
+        raise BadItem(
+            "has a number that is not finite or is out of range; correct or remove the row"
+        )
+    return [math.floor(value + 0.5) for value in values]
+
+
+def scan(tree: Tree, options: ThumbnailOptions, found: Findings) -> Iterator[Item]:
+    """Each row of `Item.data` is ((height, width), (y1, x1, y2, x2))."""
+    file = tables.table_file(tree)
+    rows = tables.ImageRows(tree, options, found)
+    started = False
+    for line, text in read_lines(file):
+        match = _ROW.fullmatch(text)
+        path, rest = (
+            [part.strip() for part in match.groups() if part is not None] if match else (text, "")
+        )
+        started = started or tables.names_image(path) or len(_NUMBER.findall(rest)) == 6
+        if not started:
+            found.counts["title or header rows skipped"] += 1
+            continue
+        try:
+            first, second, x1, y1, x2, y2 = _numbers(rest)
+            if min(first, second) < 1:
+                raise BadItem("has a thumbnail dimension below 1; correct or remove the row")
+            if x2 <= x1 or y2 <= y1:
+                raise BadItem(
+                    "has a box that is reversed or has no area; correct or remove the row"
+                )
+            dims = (first, second) if options.dims_order == "hw" else (second, first)
+            rows.add(line, path, (dims, (y1, x1, y2, x2)))
+        except BadItem as error:
+            found.reject(file.path, str(error), line)
+    return rows.items()
+
+
+LAYOUT = Layout("csv", "a file of path;dims;box rows", tables.is_table, scan)

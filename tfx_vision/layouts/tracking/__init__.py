@@ -1,0 +1,1 @@
+"""Layouts of tracking sequences. An item is a sequence, and a worker reads its annotations."""

@@ -1,0 +1,57 @@
+"""GOT-10k."""
+
+from collections.abc import Iterator
+
+from tfx_vision.layouts.base import Findings, Item, own_split
+from tfx_vision.layouts.frames import frames_in
+from tfx_vision.layouts.text import read_lines
+from tfx_vision.layouts.tracking import sequences
+from tfx_vision.layouts.tracking.sequences import Target, TrackingLayout
+from tfx_vision.layouts.tree import Tree
+from tfx_vision.schemas.options import Options
+
+_FILES = ("groundtruth.txt", "absence.label", "cover.label")
+
+
+def _folders(tree: Tree) -> Iterator[str]:
+    return (f for f in tree.walk() if tree.find(f, _FILES[0]) and not tree.folder(f, "img"))
+
+
+def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+    folders = set(_folders(tree))
+    for base in ("", *tree.folders()):
+        if listing := tree.find(base, "list.txt"):
+            listed = {tree.folder(base, name) for _, name in read_lines(listing.file)}
+            unlisted = {folder for folder in tree.folders(base) if folder not in listed} & folders
+            found.counts["sequences in no split list left out"] += len(unlisted)
+            folders -= unlisted
+            for line, name in read_lines(listing.file):
+                if tree.folder(base, name) not in folders:
+                    found.reject(
+                        listing.file.path, f"{name} is missing; restore it or drop the line", line
+                    )
+    for folder in sorted(folders):
+        annotations = [tree.find(folder, name) for name in _FILES]
+        yield sequences.sequence_item(
+            folder, frames_in(tree, folder), annotations, own_split(folder)
+        )
+
+
+def targets(item: Item, found: Findings) -> list[Target]:
+    # Test sequences give the first frame's box alone.
+    first_only = (
+        len(item.annotations) == 1 and len(list(sequences.number_rows(item.annotations[0]))) == 1
+    )
+    places = range(len(item.files))[: 1 if first_only else None]
+    boxes = sequences.single_track(item.annotations[0], places, "0", 0)
+    absent, cover = (sequences.read_flags(item, name, len(boxes)) for name in _FILES[1:])
+    return sequences.present(boxes, [absent, cover and [level <= 0 for level in cover]], found)
+
+
+LAYOUT = TrackingLayout(
+    "got10k",
+    "train/SEQUENCE/*.jpg with groundtruth.txt",
+    lambda tree: any(True for _ in _folders(tree)),
+    scan,
+    targets,
+)

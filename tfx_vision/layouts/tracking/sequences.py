@@ -1,0 +1,101 @@
+"""What the tracking layouts share."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tfx_vision.errors import BadItem
+from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.frames import frame_number
+from tfx_vision.layouts.text import read_lines
+from tfx_vision.layouts.tree import Entry
+from tfx_vision.storage import File
+
+
+class Target(NamedTuple):
+    """An object in `Item.files[place]`. The box is x, y, w, h from 0; None for a ready crop."""
+
+    place: int
+    track: str
+    box: Sequence[float] | None
+    source: str
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class TrackingLayout(Layout):
+    targets: Callable[[Item, Findings], Iterable[Target]]
+
+
+def sequence_item(
+    folder: str, frames: Sequence[Entry], annotations: Iterable[Entry | None], split: str | None
+) -> Item:
+    """`Item.data` is each frame's number."""
+    numbers = [frame_number(frame) or 0 for frame in frames]
+    return Item(
+        folder or ".",
+        folder or ".",
+        tuple(frame.file for frame in frames),
+        tuple(entry.file for entry in annotations if entry),
+        data=numbers if len(set(numbers)) == len(numbers) else list(range(len(frames))),
+        split=split,
+        units=max(len(frames), 1),
+    )
+
+
+def number_rows(file: File) -> Iterator[tuple[int, list[float]]]:
+    """Rows of numbers, separated by commas, semicolons or white space, below any title."""
+    started = False
+    for line, text in read_lines(file):
+        # Where semicolons or tabs separate, a comma between digits is a decimal point.
+        if re.search(r"\d\"?[;\t]\"?-?\d", text):
+            text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+        try:
+            row = [float(cell) for cell in re.findall(r'[^\s,;"]+', text)]
+        except ValueError:
+            if started:
+                raise BadItem(
+                    f"line {line} is not a row of numbers; correct it", file.path
+                ) from None
+            continue
+        started = True
+        yield line, row
+
+
+def read_flags(item: Item, name: str, count: int) -> list[float] | None:
+    """One number per frame from the annotation of this name, in rows or on one line."""
+    for file in item.annotations:
+        if file.path.lower().endswith(f"/{name}"):
+            flags = [flag for _, row in number_rows(file) for flag in row]
+            if len(flags) != count:
+                raise BadItem(f"has {len(flags)} values for {count} boxes; restore it", file.path)
+            return flags
+    return None
+
+
+def single_track(file: File, places: Sequence[int], track: str, origin: int) -> list[Target]:
+    """A file with one x,y,w,h row for each of these frames, counted from `origin`."""
+    rows = list(number_rows(file))
+    if len(rows) != len(places):
+        raise BadItem(
+            f"has {len(rows)} boxes for {len(places)} frames, so they cannot be matched; "
+            "restore the missing frames or rows",
+            file.path,
+        )
+    return [
+        Target(place, track, [value - origin for value in row[:2]] + row[2:], file.path, line)
+        for place, (line, row) in zip(places, rows, strict=True)
+    ]
+
+
+def present(
+    targets: Sequence[Target], absences: Sequence[Sequence[float] | None], found: Findings
+) -> list[Target]:
+    """Drops targets that any of the lists flags."""
+    kept = [t for i, t in enumerate(targets) if not any(flags[i] for flags in absences if flags)]
+    found.counts[ABSENT] += len(targets) - len(kept)
+    return kept
+
+
+ABSENT = "absent or ignored objects left out"

@@ -1,0 +1,70 @@
+"""ImageNet VID: an XML file for each frame."""
+
+import posixpath
+from collections.abc import Iterator
+
+import defusedxml
+from defusedxml import ElementTree
+
+from tfx_vision.errors import BadItem
+from tfx_vision.layouts.base import Findings, Item, own_split
+from tfx_vision.layouts.frames import frames_in
+from tfx_vision.layouts.text import read_annotation
+from tfx_vision.layouts.tracking import sequences
+from tfx_vision.layouts.tracking.sequences import Target, TrackingLayout
+from tfx_vision.layouts.tree import Tree
+from tfx_vision.schemas.options import Options
+from tfx_vision.storage import File
+
+
+def _stem(file: File) -> str:
+    return posixpath.splitext(posixpath.basename(file.path))[0]
+
+
+def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+    data = tree.folder("Data/VID")
+    for folder in tree.walk(data):
+        video = folder[len(data or "") + 1 :]
+        frames = frames_in(tree, folder)
+        annotations = tree.children(tree.folder("Annotations/VID", video), (".xml",))
+        if annotations:
+            yield sequences.sequence_item(video, frames, annotations, own_split(video))
+        elif frames:
+            found.counts["sequences without ground truth left out"] += 1
+
+
+def _objects(file: File) -> list[tuple[str, tuple[float, ...]]]:
+    try:
+        objects = []
+        for node in ElementTree.fromstring(read_annotation(file)).iterfind("object"):
+            xmin, ymin, xmax, ymax = (
+                float(node.findtext(f"bndbox/{edge}", ""))
+                for edge in ("xmin", "ymin", "xmax", "ymax")
+            )
+            track = str(int(node.findtext("trackid", "")))
+            objects.append((track, (xmin, ymin, xmax - xmin + 1, ymax - ymin + 1)))
+    except defusedxml.DefusedXmlException:
+        raise BadItem("declares XML entities, which we never expand; remove them") from None
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise BadItem(f"is not a VID annotation ({error}); restore it") from None
+    return objects
+
+
+def targets(item: Item, found: Findings) -> Iterator[Target]:
+    places = {_stem(file): place for place, file in enumerate(item.files)}
+    for file in item.annotations:
+        try:
+            if (place := places.get(_stem(file))) is None:
+                raise BadItem("has no frame of the same name; restore it")
+            yield from (Target(place, track, box, file.path) for track, box in _objects(file))
+        except BadItem as error:
+            found.reject(file.path, str(error))
+
+
+LAYOUT = TrackingLayout(
+    "vid",
+    "Data/VID beside Annotations/VID",
+    lambda tree: bool(tree.folder("Annotations/VID")),
+    scan,
+    targets,
+)

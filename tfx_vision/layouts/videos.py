@@ -1,0 +1,34 @@
+"""Video files, in any folders."""
+
+import re
+from collections.abc import Iterator
+
+from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.class_folders import with_classes
+from tfx_vision.layouts.tree import Entry, Tree, join
+from tfx_vision.media.video import VIDEO_SUFFIXES
+from tfx_vision.schemas.options import Options
+
+# GX010123 and GX020123, or GOPR0123 and GP010123, are chapters of GoPro recording 0123.
+_GOPRO_CHAPTER = re.compile(r"(?:G[XHP]\d\d|GOPR)(\d{4})", re.IGNORECASE)
+UCF101_CLIP = re.compile(r"(v_\w+_g\d+)_c\d+")
+
+
+def video_group(entry: Entry) -> str:
+    if chapter := _GOPRO_CHAPTER.fullmatch(entry.stem):
+        return join(entry.folder, f"GoPro-{chapter[1]}")
+    if clip := UCF101_CLIP.fullmatch(entry.stem):
+        return join(entry.folder, clip[1])
+    return entry.without_suffix
+
+
+def has_videos(tree: Tree) -> bool:
+    return any(tree.files(VIDEO_SUFFIXES))
+
+
+def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+    for entry, split, _ in with_classes(tree.files(VIDEO_SUFFIXES)):
+        yield Item(entry.name, video_group(entry), (entry.file,), split=split)
+
+
+LAYOUT = Layout("videos", "video files (.mp4, .mov, .mkv, .avi and others)", has_videos, scan)

@@ -1,0 +1,1 @@
+"""Bytes to pixels and back: video, images, masks and flow."""

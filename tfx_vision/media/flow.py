@@ -1,0 +1,90 @@
+"""Optical flow: ground-truth files, and flow computed from frames."""
+
+import struct
+import threading
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from tfx_vision.errors import BadItem
+from tfx_vision.limits import check_pixels
+from tfx_vision.media.geometry import Array
+from tfx_vision.media.images import open_image
+from tfx_vision.schemas.options import Size
+
+_UNKNOWN_FROM = 1e9
+# DIS matches 8-pixel patches over a pyramid, and loses small objects below this shorter side.
+_WORKING_SIDE = 128
+_SMALLEST_SIDE = 48
+
+_per_thread = threading.local()
+
+
+class FlowField(NamedTuple):
+    """[H, W, 2] float32 u,v, zero where it is unknown. `valid` is None when all is known."""
+
+    vectors: Array
+    valid: Array | None = None
+    non_finite: int = 0
+
+    @classmethod
+    def checked(cls, vectors: Array) -> "FlowField":
+        """Marks as unknown what is not finite, or is the .flo format's 1e9."""
+        known = np.abs(vectors) < _UNKNOWN_FROM
+        if known.all():
+            return cls(vectors)
+        valid = known[..., 0] & known[..., 1]
+        non_finite = int((~np.isfinite(vectors)).any(axis=-1).sum())
+        return cls(vectors, None, non_finite).only(valid)
+
+    def only(self, valid: Array) -> "FlowField":
+        if valid.all():
+            return self
+        valid = valid if self.valid is None else valid & self.valid
+        return FlowField(
+            np.where(valid[..., None], self.vectors, np.float32(0)), valid, self.non_finite
+        )
+
+
+def decode_flow(data: bytes) -> FlowField:
+    """Reads a Middlebury .flo file or a KITTI 16-bit PNG."""
+    if data.startswith(b"\x89PNG"):
+        return _decode_kitti(data)
+    if len(data) < 12 or not data.startswith(b"PIEH"):
+        raise BadItem("is neither a .flo file nor a KITTI flow PNG; restore or remove it")
+    width, height = struct.unpack_from("<ii", data, 4)
+    check_pixels(height, width)
+    if min(height, width) < 1 or len(data) != 12 + 8 * height * width:
+        raise BadItem(
+            f"has {len(data):,} bytes, which does not fit its stated {width}x{height}; restore it"
+        )
+    return FlowField.checked(np.frombuffer(data, "<f4", offset=12).reshape(height, width, 2))
+
+
+def _decode_kitti(data: bytes) -> FlowField:
+    with open_image(data):  # Checks size and checksums; Pillow would cut the values to 8 bits.
+        bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if bgr is None or bgr.dtype != np.uint16 or bgr.ndim != 3:
+        raise BadItem("is not a 16-bit RGB PNG; give KITTI's flow files, not their pictures")
+    vectors = (bgr[..., 2:0:-1].astype(np.float32, order="C") - 32_768) / 64
+    return FlowField(vectors).only(bgr[..., 0] > 0)
+
+
+def working_size(source: Size, stored: Size) -> Size:
+    """Where flow is computed: at the stored size, or above it when that is too small to track."""
+    wanted = max(min(stored), min(min(source), _WORKING_SIDE), _SMALLEST_SIDE)
+    factor = wanted / min(stored)
+    return round(stored[0] * factor), round(stored[1] * factor)
+
+
+def compute_flow(first: Array, second: Array, method: str) -> Array:
+    """Flow from one grey frame to the next."""
+    if method == "farneback":
+        return cv2.calcOpticalFlowFarneback(first, second, None, 0.5, 4, 15, 3, 5, 1.1, 0)  # type: ignore[call-overload]
+    # An estimator holds buffers, and lowers its own settings to suit the first size it sees.
+    if getattr(_per_thread, "shape", None) != first.shape:
+        _per_thread.shape = first.shape
+        _per_thread.dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        _per_thread.dis.setFinestScale(1)
+    return _per_thread.dis.calc(first, second, None)

@@ -1,0 +1,145 @@
+"""Resizing at conversion. `inputs.geometry` follows the same rules inside the graph."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from tfx_vision.schemas.options import Options, Size
+
+Array = np.ndarray[Any, np.dtype[Any]]
+
+
+def size_of(array: Array) -> Size:
+    return array.shape[0], array.shape[1]
+
+
+def resize(pixels: Array, size: Size) -> Array:
+    """Resizes about pixel centres, without aliasing.
+
+    Halves while it can, as a JPEG decoder does; then bilinear, or by area if still twice too large.
+    """
+    height, width = size
+    rows, columns = size_of(pixels)
+    while rows >= 2 * height and columns >= 2 * width and rows % 2 == columns % 2 == 0:
+        rows, columns = rows // 2, columns // 2
+        pixels = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
+    if (rows, columns) == size:
+        return pixels
+    shrinks = rows >= height and columns >= width
+    by_area = shrinks and (rows >= 2 * height or columns >= 2 * width)
+    method = cv2.INTER_AREA if by_area else cv2.INTER_LINEAR
+    return cv2.resize(pixels, (width, height), interpolation=method)
+
+
+def resize_ids(ids: Array, size: Size) -> Array:
+    """Takes the id under each new pixel's centre."""
+    if size_of(ids) == size:
+        return ids
+    rows, columns = (
+        (2 * np.arange(new) + 1) * old // (2 * new)
+        for old, new in zip(size_of(ids), size, strict=True)
+    )
+    return ids.take(rows, axis=0).take(columns, axis=1)
+
+
+def resize_flow(flow: Array, valid: Array | None, size: Size) -> tuple[Array, Array | None]:
+    """Averages known vectors only, and scales them to the new pixels. `None` is all valid."""
+    if size_of(flow) == size:
+        return flow, valid
+    scale = np.array([size[1] / flow.shape[1], size[0] / flow.shape[0]], np.float32)
+    if valid is None:
+        return resize(flow, size) * scale, None
+    weight = resize(valid.astype(np.float32), size)
+    # A lone vector spreads over at most four pixels, so it always survives.
+    known = weight >= 0.249 * min(1.0, float(scale.prod()))
+    total = resize(np.where(valid[..., None], flow, np.float32(0)), size)
+    mean = total / np.maximum(weight, np.float32(1e-12))[..., None]
+    return np.where(known[..., None], mean * scale, np.float32(0)), known
+
+
+class Orientation(NamedTuple):
+    """One of the eight ways to turn or mirror a picture: transpose first, then flip."""
+
+    transpose: bool = False
+    flip_rows: bool = False
+    flip_columns: bool = False
+
+    def size(self, size: Size) -> Size:
+        return (size[1], size[0]) if self.transpose else size
+
+    def apply(self, pixels: Array) -> Array:
+        if self.transpose:
+            pixels = cv2.transpose(pixels)
+        if self.flip_rows:
+            pixels = cv2.flip(pixels, 0)
+        return cv2.flip(pixels, 1) if self.flip_columns else pixels
+
+    def boxes(self, fractions: Array) -> Array:
+        """Moves [N, 4] y1,x1,y2,x2 fractions with the picture."""
+        y1, x1, y2, x2 = fractions[:, [1, 0, 3, 2]].T if self.transpose else fractions.T
+        if self.flip_rows:
+            y1, y2 = 1 - y2, 1 - y1
+        if self.flip_columns:
+            x1, x2 = 1 - x2, 1 - x1
+        return np.stack([y1, x1, y2, x2], axis=1)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A picture is resized to `scaled`, then centred on `output`, cut or padded to fit."""
+
+    scaled: Size
+    output: Size
+
+    @classmethod
+    def plan(cls, source: Size, options: Options) -> "Placement":
+        height, width = source
+        if options.size is None:
+            factor = min(1.0, (options.max_side or max(source)) / max(source))
+        elif options.fit == "stretch":
+            return cls(options.size, options.size)
+        else:
+            choose = max if options.fit == "crop" else min
+            factor = choose(options.size[0] / height, options.size[1] / width)
+        scaled = max(1, round(height * factor)), max(1, round(width * factor))
+        return cls(scaled, options.size or scaled)
+
+    @property
+    def offset(self) -> Size:
+        """Where the scaled picture starts in the output; negative when it is cut."""
+        rows, columns = (
+            int((out - own) / 2) for out, own in zip(self.output, self.scaled, strict=True)
+        )
+        return rows, columns
+
+    def keeps(self, source: Size) -> bool:
+        return self.scaled == self.output == source
+
+    def frame(self, scaled: Array, fill: int = 0) -> Array:
+        if self.scaled == self.output:
+            return scaled
+        (top, left), (height, width) = self.offset, self.output
+        part = scaled[max(-top, 0) :, max(-left, 0) :][:height, :width]
+        canvas = np.full((height, width, *scaled.shape[2:]), fill, scaled.dtype)
+        canvas[max(top, 0) :, max(left, 0) :][: part.shape[0], : part.shape[1]] = part
+        return canvas
+
+    def pixels(self, pixels: Array) -> Array:
+        return self.frame(resize(pixels, self.scaled))
+
+    def ids(self, ids: Array, void: int) -> Array:
+        wide_enough = np.promote_types(ids.dtype, np.min_scalar_type(void))
+        return self.frame(resize_ids(ids, self.scaled).astype(wide_enough, copy=False), void)
+
+    def flow(self, flow: Array, valid: Array | None) -> tuple[Array, Array | None]:
+        flow, valid = resize_flow(flow, valid, self.scaled)
+        if valid is None and self.scaled != self.output:
+            valid = np.ones(self.scaled, bool)
+        return self.frame(flow), None if valid is None else self.frame(valid)
+
+    def boxes(self, fractions: Array) -> Array:
+        """Turns [N, 4] y1,x1,y2,x2 fractions of the source into clipped output pixels."""
+        moved = fractions * (self.scaled * 2) + self.offset * 2
+        return np.clip(moved, 0, self.output * 2)

@@ -1,0 +1,164 @@
+"""Still images: decode whatever users bring, and store what TensorFlow reads rightly."""
+
+import contextlib
+import io
+import re
+import struct
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import simplejpeg
+from PIL import ExifTags, Image
+
+from tfx_vision.errors import BadItem
+from tfx_vision.limits import MAX_PIXELS, check_pixels
+from tfx_vision.media.geometry import Array, Orientation, size_of
+from tfx_vision.schemas.options import Size
+
+IMAGE_SUFFIXES = frozenset(
+    [
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".png",
+        ".bmp",
+        ".tif",
+        ".tiff",
+        ".webp",
+        ".avif",
+        ".gif",
+        ".ppm",
+        ".pgm",
+        ".pbm",
+        ".pnm",
+        ".heic",
+    ]
+)
+# Named so that no file can reach a plugin that runs another program, such as EPS.
+_PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "GIF", "PPM")
+_EXIF_ORIENTATIONS = {
+    2: Orientation(False, False, True),
+    3: Orientation(False, True, True),
+    4: Orientation(False, True, False),
+    5: Orientation(True, False, False),
+    6: Orientation(True, False, True),
+    7: Orientation(True, True, True),
+    8: Orientation(True, True, False),
+}
+# libjpeg's warnings that mean lost picture data. Its others are about harmless header quirks.
+_JPEG_DAMAGE = re.compile("premature end|bad huffman|bad arithmetic|instead of RST", re.IGNORECASE)
+# Below this, halving the colour resolution is plain to see and saves little.
+_FULL_CHROMA_PIXELS = 128 * 128
+
+# `check_pixels` is the limit.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Upright RGB. `original` is the source's bytes if TensorFlow decodes them to these pixels."""
+
+    pixels: Array
+    lossy: bool
+    original: bytes | None = None
+    orientation: Orientation = Orientation()
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.pixels)
+
+
+def decode_image(data: bytes) -> Picture:
+    """Decodes by content, whatever the file was called. Raises BadItem on damage."""
+    if data.startswith(b"\xff\xd8") and (pixels := _decode_plain_jpeg(data)) is not None:
+        turn = Orientation()
+        if data.find(b"Exif\0\0", 0, 1 << 18) >= 0:
+            with open_image(data) as image:
+                turn = orientation_of(image)
+        return Picture(turn.apply(pixels), True, None if any(turn) else data, turn)
+    with open_image(data) as image:
+        pixels, turn = _rgb(image), orientation_of(image)
+        lossy = image.format in ("JPEG", "MPO", "AVIF") or (
+            image.format == "WEBP" and b"VP8L" not in data[:4096]
+        )
+        # Byte 24 of a PNG is its bit depth.
+        plain_png = image.format == "PNG" and data[24] == 8 and not any(turn)
+    return Picture(turn.apply(pixels), lossy, data if plain_png else None, turn)
+
+
+def _decode_plain_jpeg(data: bytes) -> Array | None:
+    """The fast path. None for a JPEG that is unusual but may be whole."""
+    try:
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
+        check_pixels(height, width)
+        return None if colours in ("CMYK", "YCCK") else simplejpeg.decode_jpeg(data)
+    except BadItem:
+        raise
+    except (ValueError, KeyError) as error:
+        if _JPEG_DAMAGE.search(str(error)):
+            raise BadItem(f"is cut short or damaged ({error}); restore or remove it") from None
+        return None
+
+
+@contextlib.contextmanager
+def open_image(data: bytes) -> Iterator[Image.Image]:
+    """Opens with Pillow, and turns its many errors, in the block too, into BadItem."""
+    try:
+        image = Image.open(io.BytesIO(data), formats=_formats())
+        check_pixels(image.height, image.width)
+        if image.format == "PNG":
+            # Pillow decodes without checking chunk checksums; TensorFlow stops on them.
+            image.verify()
+            image = Image.open(io.BytesIO(data), formats=["PNG"])
+        yield image
+    except BadItem:
+        raise
+    except Image.DecompressionBombError:
+        raise BadItem(
+            f"is over the limit of {MAX_PIXELS // 10**6} megapixels; shrink or tile the picture"
+        ) from None
+    except Image.UnidentifiedImageError:
+        cause = "is empty" if not data else "is not an image that we can read"
+        raise BadItem(f"{cause}; save it as JPEG or PNG, or remove it") from None
+    except (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error) as error:
+        raise BadItem(f"is cut short or damaged ({error}); restore or remove it") from None
+
+
+def _formats() -> list[str]:
+    Image.init()
+    return [name for name in _PILLOW_FORMATS if name in Image.OPEN]
+
+
+def orientation_of(image: Image.Image) -> Orientation:
+    """Call after decoding: Pillow turns a TIFF as it loads, and then drops the tag."""
+    return _EXIF_ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Orientation())
+
+
+def _rgb(image: Image.Image) -> Array:
+    if image.mode == "F":
+        raise BadItem("holds floating-point pixels of unknown range; save it with 8 or 16 bits")
+    if image.mode.startswith("I"):
+        # Pillow's own conversion clips 16-bit grey at 255.
+        grey = (np.asarray(image).clip(0, 65_535) >> 8).astype(np.uint8)
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    image.info.pop("transparency", None)
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def encode_image(pixels: Array, codec: str, quality: int) -> bytes:
+    if codec == "raw":
+        return pixels.tobytes()
+    if codec == "png":
+        return encode_png(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+    if max(size_of(pixels)) > 65_500:
+        raise BadItem("has a side over JPEG's limit of 65,500 pixels; use --codec png")
+    chroma = "444" if pixels.size <= 3 * _FULL_CHROMA_PIXELS else "420"
+    return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, "RGB", chroma)
+
+
+def encode_png(grey_or_bgr: Array) -> bytes:
+    return cv2.imencode(".png", grey_or_bgr)[1].tobytes()

@@ -1,0 +1,87 @@
+"""Segmentation masks as class ids, never as brightness."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tfx_vision.errors import BadItem
+from tfx_vision.media.geometry import Array
+from tfx_vision.media.images import open_image, orientation_of
+
+
+@dataclass(frozen=True)
+class MaskFile:
+    """uint8 or uint16 ids. `original` is the source's bytes if they are a grey PNG of just these."""
+
+    ids: Array
+    original: bytes | None = None
+
+
+def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
+    """Reads ids from a grey, palette, 1-bit or RGB file. `colours` maps 0xRRGGBB to an id."""
+    with open_image(data) as image:
+        if image.format in ("JPEG", "MPO"):
+            raise BadItem("is a JPEG, which blurs class ids at every edge; export masks as PNG")
+        is_png = image.format == "PNG"
+        depth = data[24] if is_png else 8
+        values = np.asarray(image.convert("RGB") if colours and image.mode == "P" else image)
+        mode, turn = image.mode, orientation_of(image)
+    if values.ndim == 3 and depth == 16:
+        # Pillow keeps only the high byte of 16-bit colour.
+        wide = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+        if wide is None:
+            raise BadItem("is a damaged PNG; restore or remove it")
+        values = wide[..., 2::-1]
+    if mode == "LA":
+        values = values[..., 0]
+    elif mode == "L" and depth < 8:
+        values = values // (255 // (2**depth - 1))  # Pillow stretches 2 and 4 bits to 0..255.
+    ids = _ids_of_colours(values[..., :3], colours) if values.ndim == 3 else values
+    plain = is_png and values.ndim == 2 and mode in ("L", "I;16") and depth >= 8 and not any(turn)
+    narrow = _narrowest(ids)
+    return MaskFile(turn.apply(narrow), data if plain and narrow.dtype == ids.dtype else None)
+
+
+def _narrowest(ids: Array) -> Array:
+    if ids.dtype == np.uint8:
+        return ids
+    if not (ids.min() >= 0 and ids.max() <= 65_535 and (ids == ids.astype(np.uint16)).all()):
+        raise BadItem("holds values that are not whole ids in 0..65535; export class ids")
+    return ids.astype(np.uint8 if ids.max() <= 255 else np.uint16)
+
+
+def _ids_of_colours(rgb: Array, colours: Mapping[int, int]) -> Array:
+    red, green, blue = rgb[..., 0], rgb[..., 1], rgb[..., 2]
+    if not colours and (red == green).all() and (red == blue).all():
+        return red.copy()
+    packed = red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue
+    known = np.array(sorted(colours) or [-1])
+    places = np.searchsorted(known, packed).clip(max=len(known) - 1)
+    if (unknown := np.unique(packed[known[places] != packed])).size:
+        listed = ", ".join(
+            f"{colour:06x} {(colour >> 16, colour >> 8 & 255, colour & 255)}"
+            for colour in unknown[:12].tolist()
+        )
+        more = f" and {unknown.size - 12} more" if unknown.size > 12 else ""
+        raise BadItem(
+            f"is an RGB mask with colours that have no class id: {listed}{more}; "
+            f"give each an id, as in --color-table {unknown[0]:06x}=0,..."
+        )
+    return np.array([colours[colour] for colour in known.tolist()], np.uint16)[places]
+
+
+def map_ids(ids: Array, mapping: Mapping[int, int], void: int) -> Array:
+    """Ids that the mapping lacks become void."""
+    table = np.full(65_536, void, np.min_scalar_type(max(void, *mapping.values())))
+    table[list(mapping)] = list(mapping.values())
+    return cv2.LUT(ids, table[:256]) if ids.dtype == table.dtype == np.uint8 else table[ids]
+
+
+def count_ids(ids: Array) -> dict[int, int]:
+    # Masks are long runs of one id, so counting runs is many times faster than counting pixels.
+    flat = ids.ravel()
+    starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
+    counts = np.bincount(flat[starts], np.diff(starts, append=flat.size))
+    return {int(class_id): int(counts[class_id]) for class_id in np.flatnonzero(counts)}

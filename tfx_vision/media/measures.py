@@ -1,0 +1,54 @@
+"""Small numbers that describe a picture, so that no later stage needs its pixels."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from tfx_vision.media.geometry import Array, resize
+
+_THUMBNAIL = (32, 32)
+
+
+class Measures(NamedTuple):
+    pixel_count: int
+    sums: list[int]
+    square_sums: list[int]
+    contrast: float
+    thumbnail: Array
+
+
+def measure(pixels: Array) -> Measures:
+    count = pixels.shape[0] * pixels.shape[1]
+    means, deviations = (column.ravel().tolist() for column in cv2.meanStdDev(pixels))
+    return Measures(
+        count,
+        [round(mean * count) for mean in means],
+        [round((std**2 + mean**2) * count) for mean, std in zip(means, deviations, strict=True)],
+        max(deviations),
+        _thumbnail(pixels),
+    )
+
+
+def _thumbnail(pixels: Array) -> Array:
+    # Sampling to a power of two first keeps every step on OpenCV's vectorised paths.
+    side = 256 if pixels.size > 3 * 512 * 512 else 128
+    return resize(cv2.cvtColor(cv2.resize(pixels, (side, side)), cv2.COLOR_RGB2GRAY), _THUMBNAIL)
+
+
+def sketch(thumbnail: Array) -> list[int]:
+    """The signs of the 16x16 lowest frequencies, as four int64: stable under resizing and JPEG."""
+    signs = cv2.dct(thumbnail.astype(np.float32))[:16, :16] > 0
+    return np.packbits(signs).view("<i8").tolist()
+
+
+def change(first: Array, second: Array) -> float:
+    """Mean absolute difference of two thumbnails, in levels."""
+    return cv2.norm(first, second, cv2.NORM_L1) / first.size
+
+
+def unlikeness(first: Array, second: Array) -> float:
+    """One minus their correlation, damped so that noise on flat frames stays near 0."""
+    spread = sum(float(cv2.meanStdDev(frame)[1][0, 0]) ** 2 for frame in (first, second))
+    difference = cv2.subtract(first, second, dtype=cv2.CV_16S)
+    return float(cv2.meanStdDev(difference)[1][0, 0]) ** 2 / (spread + 50)

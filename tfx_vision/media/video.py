@@ -1,0 +1,202 @@
+"""Video files: every frame once, in display order, and none after damage."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import av
+import numpy as np
+
+from tfx_vision import storage
+from tfx_vision.errors import BadItem
+from tfx_vision.limits import MAX_FRAMES_PER_VIDEO, MAX_PIXELS, check_pixels
+from tfx_vision.media.colour import frame_to_rgb
+from tfx_vision.media.geometry import Array, Orientation
+from tfx_vision.schemas.options import Size
+
+VIDEO_SUFFIXES = frozenset(
+    [
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".qt",
+        ".3gp",
+        ".3g2",
+        ".mkv",
+        ".webm",
+        ".avi",
+        ".divx",
+        ".mpg",
+        ".mpeg",
+        ".m2v",
+        ".vob",
+        ".ts",
+        ".mts",
+        ".m2ts",
+        ".flv",
+        ".f4v",
+        ".wmv",
+        ".asf",
+        ".ogv",
+        ".mxf",
+        ".dv",
+        ".y4m",
+        ".h264",
+        ".264",
+        ".h265",
+        ".hevc",
+        ".ivf",
+        ".nut",
+        ".gif",
+    ]
+)
+_OPEN_OPTIONS = {
+    # Playlist demuxers (concat, hls, dash) would open whatever the file points to.
+    "format_whitelist": "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,flv,asf,ogg,mxf,dv,"
+    "yuv4mpegpipe,h264,hevc,ivf,nut,gif",
+    "protocol_whitelist": "none",
+}
+# Report damage; FFmpeg's default is to paint over it.
+_DECODER_OPTIONS = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
+# Formats that state their duration up front, and whose demuxer ends in silence on a cut file.
+_STATED_DURATION = ("matroska", "mov", "flv")
+
+
+@dataclass(frozen=True)
+class VideoFrame:
+    """A decoded frame. Converting it costs more than decoding, so that waits for `rgb`."""
+
+    frame: av.VideoFrame
+    seconds: float
+    size: Size
+    orientation: Orientation
+
+    def rgb(self, size: Size) -> Array:
+        return self.orientation.apply(frame_to_rgb(self.frame, self.orientation.size(size)))
+
+
+@contextlib.contextmanager
+def _open(path: str) -> Iterator[tuple[Any, Any]]:
+    with storage.open_read(path) as file:
+        if not file.read(1):
+            raise BadItem("is empty; restore or remove it")
+        file.seek(0)
+        try:
+            container = av.open(
+                file,
+                "r",
+                container_options=_OPEN_OPTIONS,
+                metadata_errors="ignore",
+                buffer_size=1 << 18,
+            )
+        except av.FFmpegError as error:
+            raise BadItem(
+                f"is not a video, or is cut short before its index ({error.strerror}); "
+                "restore or remove it"
+            ) from None
+        with container:
+            yield container, _main_stream(container)
+
+
+def _main_stream(container: Any) -> Any:
+    kinds = av.stream.Disposition
+    streams = [
+        stream
+        for stream in container.streams.video
+        if stream.codec_context and not stream.disposition & kinds.attached_pic
+    ]
+    if not streams:
+        raise BadItem("has no video stream that we can decode; remove or re-encode it")
+    # A muxer marks its first stream as the default unasked, so size counts for more.
+    main = max(
+        streams,
+        key=lambda s: (s.frames != 1, s.width * s.height, bool(s.disposition & kinds.default)),
+    )
+    check_pixels(main.height, main.width)
+    return main
+
+
+def estimate_length(path: str) -> tuple[int, float]:
+    """Frames and frames per second by the header, which can be wrong: for estimates only."""
+    with _open(path) as (container, stream):
+        rate = float(stream.guessed_rate or 25)
+        return stream.frames or round((container.duration or 0) / av.time_base * rate), rate
+
+
+def read_video(path: str, threads: int = 1) -> Iterator[VideoFrame]:
+    """Yields frames at the first one's displayed size; raises BadItem on reaching damage."""
+    yielded = 0
+    try:
+        for frame in _read(path, threads):
+            yield frame
+            yielded += 1
+    except BadItem:
+        if threads == 1:
+            raise
+        # Threads lose the frames they hold; one thread says exactly where the damage starts.
+        yield from itertools.islice(_read(path, 1), yielded, None)
+
+
+def _read(path: str, threads: int) -> Iterator[VideoFrame]:
+    with _open(path) as (container, stream):
+        stream.codec_context.options = dict(_DECODER_OPTIONS)
+        stream.codec_context.thread_count = threads
+        stream.codec_context.thread_type = "FRAME"
+        interval = 1 / float(stream.guessed_rate or 25)
+        seconds = -interval
+        for number, frame in enumerate(_decode(container, stream)):
+            if number == 0:
+                turn, start = _orientation(frame), frame.time or 0
+                aspect = stream.sample_aspect_ratio or 1
+                size = turn.size((frame.height, max(1, round(frame.width * aspect))))
+                check_pixels(*size)
+            if number == MAX_FRAMES_PER_VIDEO:
+                raise BadItem(f"is over the limit of {number:,} frames; cut it into parts")
+            stated = None if frame.time is None else frame.time - start
+            seconds = stated if stated is not None and stated > seconds else seconds + interval
+            yield VideoFrame(frame, seconds, size, turn)
+
+
+def _decode(container: Any, stream: Any) -> Iterator[av.VideoFrame]:
+    end = 0.0
+    try:
+        for packet in container.demux():
+            if packet.pts is not None:
+                end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream is not stream or not packet.size:
+                continue
+            if packet.is_corrupt:
+                raise _damage("a packet is incomplete")
+            yield from _whole(stream.decode(packet))
+        stated = (container.duration or 0) / av.time_base
+        slack = max(0.25, 3 / float(stream.average_rate or 1))
+        if container.format.name.startswith(_STATED_DURATION) and end < stated - slack:
+            raise _damage(f"it ends at {end:.1f} s of {stated:.1f} s")
+        yield from _whole(stream.decode(None))
+    except av.FFmpegError as error:
+        raise _damage(error.strerror) from None
+
+
+def _whole(frames: list[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    for frame in frames:
+        if frame.is_corrupt:
+            raise _damage("a frame has missing parts")
+        yield frame
+
+
+def _damage(cause: str) -> BadItem:
+    return BadItem(f"is cut short or damaged ({cause}); restore it, or re-encode what plays")
+
+
+def _orientation(frame: av.VideoFrame) -> Orientation:
+    """Reads the display matrix itself, since `frame.rotation` leaves out mirroring."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    # A stored point (x, y) is shown at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    if abs(b) > abs(a):
+        return Orientation(True, b < 0, c < 0)
+    return Orientation(False, d < 0, a < 0)

@@ -1,0 +1,39 @@
+"""A trained model as a SavedModel that takes encoded images."""
+
+import tensorflow as tf
+
+from tfx_vision.inputs.normalization import Scaling, normalized
+from tfx_vision.inputs.reader import Batch
+from tfx_vision.inputs.serving import preprocess
+from tfx_vision.models.reference import ReferenceModel
+
+
+def export_model(model: ReferenceModel, scaling: Scaling, folder: str) -> None:
+    """`serving_default` predicts; `preprocess` gives the evaluation batch for the same bytes."""
+    reader = model.reader
+    specs = {
+        name: tf.TensorSpec([None, *shape], tf.string, name)
+        for name, (_, shape) in reader.served.items()
+    }
+    pixels = tf.function(lambda requests: preprocess(reader, requests), autograph=False)
+
+    def predict(**requests: tf.Tensor) -> Batch:
+        inputs = pixels(requests)
+        return model({name: inputs[name] for name in specs})
+
+    def prepare(**requests: tf.Tensor) -> Batch:
+        inputs = pixels(requests)
+        return {
+            name: normalized(inputs[name], scaling) if name in reader.images else inputs[name]
+            for name in specs
+        }
+
+    module = tf.Module()
+    module.weights = [variable.value for variable in model.variables]
+    signatures = {
+        name: tf.function(function, autograph=False).get_concrete_function(**specs)
+        for name, function in (("serving_default", predict), ("preprocess", prepare))
+    }
+    tf.saved_model.save(
+        module, folder, signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    )

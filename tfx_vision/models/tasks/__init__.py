@@ -1,0 +1,1 @@
+"""One Keras model for each task, exported as `MODEL`."""

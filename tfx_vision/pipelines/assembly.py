@@ -1,0 +1,88 @@
+"""ExampleGen, statistics, validation, report, Transform and Trainer, wired together."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from tfx_vision import components, storage
+from tfx_vision.components.example_gen import example_gen_class
+from tfx_vision.errors import UsageError
+from tfx_vision.schemas.options import parse_options
+from tfx_vision.schemas.training import TrainingOptions
+
+# After our components, which explain a missing TFX.
+# isort: split
+from tfx.orchestration import metadata, pipeline
+from tfx.proto import trainer_pb2
+
+Path = str | os.PathLike[str]
+
+
+def pipeline_root(out: str) -> str:
+    return storage.join(out, "pipeline")
+
+
+def metadata_config(out: str) -> Any:
+    return metadata.sqlite_metadata_connection_config(
+        storage.join(pipeline_root(out), "metadata.sqlite")
+    )
+
+
+def create_pipeline(
+    task: str, input: Path, out: Path, *, beam_args: Sequence[str] = (), **options: Any
+) -> Any:
+    """A TFX pipeline for any runner. `options` are those of `tfx-vision run`, and an ExampleGen's."""
+    out = storage.absolute(out)
+    names = [field.name for field in msgspec.structs.fields(TrainingOptions)]
+    given = {name: options.pop(name) for name in names if name in options}
+    for name in {"size", "crop"} & given.keys():
+        if isinstance(given[name], int | list | tuple):
+            given[name] = "x".join(
+                map(str, [given[name]] if isinstance(given[name], int) else given[name])
+            )
+    training = parse_options(TrainingOptions, given)
+    if training.module_file and not storage.stat(storage.absolute(training.module_file)):
+        raise UsageError(
+            f"--module-file {training.module_file} is not a file. It should define run_fn(fn_args)."
+        )
+    config = training.custom_config()
+
+    source = example_gen_class(task)(input, work_dir=storage.join(out, "dataset"), **options)
+    examples, facts, schema = (source.outputs[key] for key in ("examples", "facts", "schema"))
+    statistics = components.VisionStatisticsGen(facts)
+    validator = components.VisionExampleValidator(
+        statistics.outputs["statistics"],
+        schema,
+        schema_file=training.schema,
+        baseline=training.baseline,
+        strict=training.strict,
+        stop=False,
+    )
+    report = components.VisionReport(
+        examples, statistics.outputs["statistics"], validator.outputs["anomalies"]
+    )
+    gate = components.VisionGate(validator.outputs["anomalies"])
+    gate.add_upstream_node(report)
+    # The batch size is left out so that changing it does not run Transform again.
+    transform = components.VisionTransform(
+        facts, schema, custom_config={k: v for k, v in config.items() if k != "batch_size"}
+    )
+    transform.add_upstream_node(gate)
+    trainer = components.VisionTrainer(
+        examples,
+        transform_graph=transform.outputs["transform_graph"],
+        schema=schema,
+        module_file=training.module_file and storage.absolute(training.module_file),
+        train_args=trainer_pb2.TrainArgs(num_steps=training.train_steps),
+        custom_config=config,
+    )
+    return pipeline.Pipeline(
+        pipeline_name=f"tfx-vision-{task}",
+        pipeline_root=pipeline_root(out),
+        components=[source, statistics, validator, report, gate, transform, trainer],
+        metadata_connection_config=None if storage.is_remote(out) else metadata_config(out),
+        beam_pipeline_args=list(beam_args),
+        enable_cache=True,
+    )

@@ -1,0 +1,1 @@
+"""What is stored: fields, records, options and the manifest, each declared once."""

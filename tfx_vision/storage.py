@@ -1,0 +1,147 @@
+"""File access: Beam's file systems for URLs, the operating system for plain paths.
+
+Beam takes seconds to import and its local matcher skips linked folders and names such as
+`a[1].mp4`, so it is loaded only when a path has a scheme.
+"""
+
+import contextlib
+import os
+import posixpath
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, BinaryIO
+
+import msgspec
+
+
+class File(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A listed file. `stamp` changes whenever it is rewritten, replaced or renamed."""
+
+    path: str
+    size: int
+    stamp: int
+
+
+def is_remote(path: str) -> bool:
+    return "://" in path
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    path = os.fspath(path)
+    return path.rstrip("/") if is_remote(path) else os.path.abspath(os.path.expanduser(path))
+
+
+def join(folder: str, *names: str) -> str:
+    return posixpath.join(folder, *names)
+
+
+def _beam() -> Any:
+    from apache_beam.io.filesystems import FileSystems
+
+    return FileSystems
+
+
+def open_read(path: str) -> BinaryIO:
+    if is_remote(path):
+        return _beam().open(path, compression_type="uncompressed")
+    return open(path, "rb")
+
+
+def read_bytes(path: str) -> bytes:
+    with open_read(path) as stream:
+        return stream.read()
+
+
+def create(path: str) -> BinaryIO:
+    if is_remote(path):
+        return _beam().create(path, compression_type="uncompressed")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    return open(path, "wb")
+
+
+def write_bytes(path: str, data: bytes) -> None:
+    """Writes a file so that a reader sees all of it or none, as an object store does."""
+    scratch = path if is_remote(path) else f"{path}.{uuid.uuid4().hex}.tmp"
+    try:
+        with create(scratch) as stream:
+            stream.write(data)
+        if scratch != path:
+            os.replace(scratch, path)
+    finally:
+        if scratch != path:
+            delete([scratch])
+
+
+def exists(path: str) -> bool:
+    return _beam().exists(path) if is_remote(path) else os.path.exists(path)
+
+
+def stat(path: str) -> File | None:
+    """The file at `path`; None for a folder or for nothing."""
+    if is_remote(path):
+        return _remote_file(_beam().get_filesystem(path).metadata(path)) if exists(path) else None
+    return local_file(path, os.stat(path)) if os.path.isfile(path) else None
+
+
+def local_file(path: str, status: os.stat_result) -> File:
+    # The change time catches two files swapped by name, which keep their modification times.
+    return File(path, status.st_size, (status.st_mtime_ns + status.st_ctime_ns) % 2**63)
+
+
+def _remote_file(metadata: Any) -> File:
+    return File(metadata.path, metadata.size_in_bytes, int(metadata.last_updated_in_seconds * 1e6))
+
+
+def list_files(folder: str) -> Iterator[File]:
+    """Every file below `folder`, which need not exist."""
+    if is_remote(folder):
+        # `match` reads brackets and question marks in the folder's own name as a pattern.
+        listing = _beam().get_filesystem(folder)._list(folder + "/")
+        yield from (_remote_file(entry) for entry in listing if not entry.path.endswith("/"))
+        return
+    for parent, _, names in os.walk(folder):
+        for path in (join(parent, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):
+                yield local_file(path, os.stat(path))
+
+
+def move(pairs: Sequence[tuple[str, str]]) -> None:
+    if pairs and is_remote(pairs[0][0]):
+        _beam().rename(*map(list, zip(*pairs, strict=True)))
+        return
+    for source, target in pairs:
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.replace(source, target)
+
+
+def link_or_copy(source: str, target: str) -> None:
+    """Duplicates a file that is never changed in place, without copying it where possible."""
+    if is_remote(source) and source.partition(":")[0] == target.partition(":")[0]:
+        _beam().copy([source], [target])
+        return
+    if not is_remote(source) and not is_remote(target):
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        delete([target])
+        with contextlib.suppress(OSError):
+            os.link(source, target)
+            return
+    with open_read(source) as reader, create(target) as writer:
+        shutil.copyfileobj(reader, writer)
+
+
+def delete(paths: Iterable[str]) -> None:
+    paths = list(paths)
+    if paths and is_remote(paths[0]):
+        _beam().delete(paths)
+        return
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(path)
+
+
+def delete_folder(folder: str) -> None:
+    if is_remote(folder):
+        delete(file.path for file in list_files(folder))
+    else:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""TFDV statistics and anomalies, the vision checks, and the HTML report."""

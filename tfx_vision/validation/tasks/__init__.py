@@ -1,0 +1,1 @@
+"""For each task: its own `CHECKS`, and `panels`, which draws one example."""
