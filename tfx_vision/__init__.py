@@ -34,6 +34,7 @@ _HOMES = {
     "keras_input": "inputs.devices",
     "distributed_input": "inputs.devices",
     "normalizing_layer": "inputs.normalization",
+    "Report": "components.report",
 }
 
 

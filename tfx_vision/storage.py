@@ -65,7 +65,8 @@ def write_bytes(path: str, data: bytes) -> None:
     scratch = path if is_remote(path) else f"{path}.{uuid.uuid4().hex}.tmp"
     try:
         with create(scratch) as stream:
-            stream.write(data)
+            # Beam cannot finish an S3 upload of no bytes.
+            stream.write(data or b"\n" * path.startswith("s3://"))
         if scratch != path:
             os.replace(scratch, path)
     finally:

@@ -20,8 +20,8 @@ REPORT = "report.html"
 class Report(types.Artifact):
     """A folder that holds `report.html`."""
 
-    # Kubeflow finds the class again by this name.
-    TYPE_NAME = "tfx_vision.components.report.Report"
+    # Kubeflow imports the class by this name, and allows it only one dot.
+    TYPE_NAME = "tfx_vision.Report"
 
 
 class Spec(types.ComponentSpec):

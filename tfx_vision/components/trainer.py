@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import tempfile
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ import xxhash
 from tfx import components
 from tfx.components.trainer import executor
 from tfx.dsl.components.base import executor_spec
+from tfx.utils import import_utils
 
 from tfx_vision import storage
 from tfx_vision.components.executors import Artifacts, Properties, dataset_of, uri_of
@@ -16,6 +18,15 @@ from tfx_vision.console import say
 from tfx_vision.errors import DataError
 
 _OUR_FUNCTION = "tfx_vision.models.training.run_fn"
+EMBEDDED_RUN_FN = f"{__name__}.run_embedded"
+
+
+def run_embedded(fn_args: Any) -> None:
+    """Runs the `run_fn` of a module whose text came inside the pipeline spec."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = storage.join(folder, "user_module.py")
+        storage.write_bytes(path, fn_args.custom_config.pop("module_source").encode())
+        import_utils.import_func_from_source(path, "run_fn")(fn_args)
 
 
 class Executor(executor.GenericExecutor):
@@ -68,7 +79,7 @@ class VisionTrainer(components.Trainer):
         self, examples: Any = None, *, module_file: Any = None, run_fn: Any = None, **stock: Any
     ) -> None:
         super().__init__(
-            examples,
+            examples=examples,
             module_file=module_file,
             run_fn=run_fn or (None if module_file else _OUR_FUNCTION),
             **stock,

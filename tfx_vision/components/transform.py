@@ -70,4 +70,4 @@ class VisionTransform(components.Transform):
             "disable_analyzer_cache": "analyzer_cache" not in stock,
         }
         function = preprocessing_fn or (None if module_file else _OUR_FUNCTION)
-        super().__init__(examples, schema, module_file, function, **defaults | stock)
+        super().__init__(examples=examples, schema=schema, module_file=module_file, preprocessing_fn=function, **defaults | stock)

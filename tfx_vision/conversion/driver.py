@@ -142,6 +142,7 @@ def _run_jobs(
     _require_few_rejects(outcome, workspace)
     pending = [job for job in jobs if job.key not in outcome.receipts]
     require_space(plan.recipe, [item for job in pending for item in job.items], workspace.out)
+    commit.discard_receipts(workspace, pending)
     total = sum(job.size for job in pending) or 1
     for job in pending if runner.is_local else ():
         # A job that would outlast the others takes their cores too.

@@ -82,7 +82,7 @@ class LaneWork:
             pass
         except BaseException:
             if self.shared:
-                storage.create(self.workspace.scratch(STOP)).close()
+                storage.write_bytes(self.workspace.scratch(STOP), b"")
             raise
         return number
 

@@ -91,7 +91,7 @@ class Runner:
         return storage.exists(self._workspace.scratch(STOP))
 
     def _stop(self) -> None:
-        storage.create(self._workspace.scratch(STOP)).close()
+        storage.write_bytes(self._workspace.scratch(STOP), b"")
 
     def _options(self, lanes: int) -> Any:
         if self.is_local:

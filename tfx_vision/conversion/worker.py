@@ -34,6 +34,8 @@ def records_of(converter: Converter[Any], item: Item, log: Log) -> Iterator[Valu
 
 def run_job(workspace: Workspace, payload: bytes, meter: Meter) -> None:
     job = msgspec.msgpack.decode(payload, type=Job)
+    if storage.exists(workspace.receipt(job.key)):
+        return  # A retried lane skips what it had finished.
     recipe = msgspec.msgpack.decode(storage.read_bytes(workspace.scratch("recipe")), type=Recipe)
     converter = converter_class(recipe.task)(recipe, job.threads)
     record = get_task(recipe.task).record(converter.options)

@@ -54,7 +54,7 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     for folder in tree.walk():
         for pattern, frames in _sequences(frames_in(tree, folder), found).items():
             if frames:
-                name, breaks = join(folder, pattern) or ".", _breaks(frames)
+                name, breaks = join(folder, pattern) or "frames", _breaks(frames)
                 found.counts["gaps in frame numbers, which no example spans"] += len(breaks)
                 files = tuple(entry.file for entry in frames)
                 yield Item(name, folder or name, files, data=breaks, split=own_split(folder))

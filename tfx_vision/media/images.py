@@ -6,7 +6,7 @@ import re
 import struct
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -18,26 +18,10 @@ from tfx_vision.limits import MAX_PIXELS, check_pixels
 from tfx_vision.media.geometry import Array, Orientation, size_of
 from tfx_vision.schemas.options import Size
 
-IMAGE_SUFFIXES = frozenset(
-    [
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".png",
-        ".bmp",
-        ".tif",
-        ".tiff",
-        ".webp",
-        ".avif",
-        ".gif",
-        ".ppm",
-        ".pgm",
-        ".pbm",
-        ".pnm",
-        ".heic",
-    ]
-)
+IMAGE_SUFFIXES = frozenset({
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".gif",
+    ".ppm", ".pgm", ".pbm", ".pnm", ".heic",
+})  # fmt: skip
 # Named so that no file can reach a plugin that runs another program, such as EPS.
 _PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "GIF", "PPM")
 _EXIF_ORIENTATIONS = {
@@ -65,7 +49,7 @@ class Picture:
     pixels: Array
     lossy: bool
     original: bytes | None = None
-    orientation: Orientation = Orientation()
+    orientation: Orientation = field(default_factory=Orientation)
 
     @property
     def size(self) -> Size:

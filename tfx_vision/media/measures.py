@@ -43,8 +43,8 @@ def sketch(thumbnail: Array) -> list[int]:
 
 
 def change(first: Array, second: Array) -> float:
-    """Mean absolute difference of two thumbnails, in levels."""
-    return cv2.norm(first, second, cv2.NORM_L1) / first.size
+    """The largest difference of two thumbnails, in levels, so that a small object counts."""
+    return cv2.norm(first, second, cv2.NORM_INF)
 
 
 def unlikeness(first: Array, second: Array) -> float:

@@ -16,48 +16,21 @@ from tfx_vision.media.colour import frame_to_rgb
 from tfx_vision.media.geometry import Array, Orientation
 from tfx_vision.schemas.options import Size
 
-VIDEO_SUFFIXES = frozenset(
-    [
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".qt",
-        ".3gp",
-        ".3g2",
-        ".mkv",
-        ".webm",
-        ".avi",
-        ".divx",
-        ".mpg",
-        ".mpeg",
-        ".m2v",
-        ".vob",
-        ".ts",
-        ".mts",
-        ".m2ts",
-        ".flv",
-        ".f4v",
-        ".wmv",
-        ".asf",
-        ".ogv",
-        ".mxf",
-        ".dv",
-        ".y4m",
-        ".h264",
-        ".264",
-        ".h265",
-        ".hevc",
-        ".ivf",
-        ".nut",
-        ".gif",
-    ]
-)
+VIDEO_SUFFIXES = frozenset({
+    ".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".divx", ".mpg",
+    ".mpeg", ".m2v", ".vob", ".ts", ".mts", ".m2ts", ".flv", ".f4v", ".wmv", ".asf", ".ogv",
+    ".mxf", ".dv", ".y4m", ".h264", ".264", ".h265", ".hevc", ".ivf", ".nut", ".gif",
+})  # fmt: skip
 _OPEN_OPTIONS = {
     # Playlist demuxers (concat, hls, dash) would open whatever the file points to.
     "format_whitelist": "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,flv,asf,ogg,mxf,dv,"
     "yuv4mpegpipe,h264,hevc,ivf,nut,gif",
     "protocol_whitelist": "none",
 }
+# Old files carry tags that are not UTF-8. PyAV 17 must be told to bear them; 19 has no such option.
+_TAG_OPTIONS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if hasattr(av.container.Container, "metadata_errors") else {}
+)
 # Report damage; FFmpeg's default is to paint over it.
 _DECODER_OPTIONS = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
 # Formats that state their duration up front, and whose demuxer ends in silence on a cut file.
@@ -88,8 +61,8 @@ def _open(path: str) -> Iterator[tuple[Any, Any]]:
                 file,
                 "r",
                 container_options=_OPEN_OPTIONS,
-                metadata_errors="ignore",
-                buffer_size=1 << 18,
+                
+                buffer_size=1 << 18, **_TAG_OPTIONS,
             )
         except av.FFmpegError as error:
             raise BadItem(
@@ -176,7 +149,7 @@ def _decode(container: Any, stream: Any) -> Iterator[av.VideoFrame]:
             raise _damage(f"it ends at {end:.1f} s of {stated:.1f} s")
         yield from _whole(stream.decode(None))
     except av.FFmpegError as error:
-        raise _damage(error.strerror) from None
+        raise _damage(str(error.strerror)) from None
 
 
 def _whole(frames: list[av.VideoFrame]) -> Iterator[av.VideoFrame]:
@@ -192,7 +165,7 @@ def _damage(cause: str) -> BadItem:
 
 def _orientation(frame: av.VideoFrame) -> Orientation:
     """Reads the display matrix itself, since `frame.rotation` leaves out mirroring."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
+    matrix: Any = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return Orientation()
     # A stored point (x, y) is shown at (a x + c y, b x + d y).

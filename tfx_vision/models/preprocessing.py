@@ -75,8 +75,10 @@ def _requests(reader: Reader, inputs: Mapping[str, Any]) -> Batch:
 
 def measured_scaling(transform_graph: str) -> Scaling:
     """The channel statistics in a graph that `preprocessing_fn` made."""
-    layer = tft.TFTransformOutput(transform_graph).transform_features_layer()
-    outputs = layer({fields.PIXEL_COUNT.key: tf.ones([1, 1], tf.int64)})
+    graph = tft.TFTransformOutput(transform_graph)
+    # No pictures, and one row for the constants to fill.
+    inputs = tf.io.parse_example(tf.zeros([0], tf.string), graph.raw_feature_spec())
+    outputs = graph.transform_features_layer()(inputs | {fields.PIXEL_COUNT.key: tf.ones([1, 1], tf.int64)})
     return Scaling(
         *(tuple(outputs[key][0].numpy().tolist()) for key in ("channel_mean", "channel_std"))
     )

@@ -1,5 +1,6 @@
 """ExampleGen, statistics, validation, report, Transform and Trainer, wired together."""
 
+import importlib.util
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,7 @@ import msgspec
 
 from tfx_vision import components, storage
 from tfx_vision.components.example_gen import example_gen_class
+from tfx_vision.components.trainer import EMBEDDED_RUN_FN
 from tfx_vision.errors import UsageError
 from tfx_vision.schemas.options import parse_options
 from tfx_vision.schemas.training import TrainingOptions
@@ -30,10 +32,22 @@ def metadata_config(out: str) -> Any:
     )
 
 
+def _user_code(module_file: str | None, embed: bool, config: dict[str, Any]) -> dict[str, Any]:
+    path = module_file and storage.absolute(module_file)
+    if path and embed:
+        source = importlib.util.decode_source(storage.read_bytes(path))
+        return {"run_fn": EMBEDDED_RUN_FN, "custom_config": config | {"module_source": source}}
+    return {"module_file": path, "custom_config": config}
+
+
 def create_pipeline(
-    task: str, input: Path, out: Path, *, beam_args: Sequence[str] = (), **options: Any
+    task: str, input: Path, out: Path, *, beam_args: Sequence[str] = (), embed_module: bool = False, **options: Any
 ) -> Any:
-    """A TFX pipeline for any runner. `options` are those of `tfx-vision run`, and an ExampleGen's."""
+    """A TFX pipeline for any runner.
+
+    `options` are those of `tfx-vision run`, and an ExampleGen's. `embed_module` puts the module
+    file's text into the pipeline, where TFX would upload a wheel of its folder.
+    """
     out = storage.absolute(out)
     names = [field.name for field in msgspec.structs.fields(TrainingOptions)]
     given = {name: options.pop(name) for name in names if name in options}
@@ -74,9 +88,8 @@ def create_pipeline(
         examples,
         transform_graph=transform.outputs["transform_graph"],
         schema=schema,
-        module_file=training.module_file and storage.absolute(training.module_file),
+        **_user_code(training.module_file, embed_module, config),
         train_args=trainer_pb2.TrainArgs(num_steps=training.train_steps),
-        custom_config=config,
     )
     return pipeline.Pipeline(
         pipeline_name=f"tfx-vision-{task}",

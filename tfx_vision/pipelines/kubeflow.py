@@ -17,11 +17,27 @@ from tfx_vision.schemas.training import ClusterOptions
 _RESERVED_SCHEMES = ("s3://", "minio://")
 
 
+def _resources(cluster: ClusterOptions, gpus: int) -> Any:
+    from kfp.pipeline_spec import pipeline_spec_pb2
+
+    kind = pipeline_spec_pb2.PipelineDeploymentConfig.PipelineContainerSpec.ResourceSpec
+    resources = kind(cpu_limit=cluster.cpus, memory_limit=cluster.memory)
+    if gpus:
+        resources.accelerator.type, resources.accelerator.count = cluster.gpu_type, gpus
+    # Newer specs hold the same again as text, and KFP's own compiler writes both.
+    if hasattr(resources, "resource_cpu_limit"):
+        resources.resource_cpu_limit = f"{cluster.cpus:g}"
+        resources.resource_memory_limit = f"{cluster.memory:g}G"
+        if gpus:
+            resources.accelerator.resource_type = cluster.gpu_type
+            resources.accelerator.resource_count = str(gpus)
+    return resources
+
+
 def compile_pipeline(
     task: str, input: Path, out: Path, *, beam_args: Sequence[str] = (), **options: Any
 ) -> dict[str, Any]:
     """Returns the pipeline spec, and writes it to `output` if that is given."""
-    from kfp.pipeline_spec import pipeline_spec_pb2
     from tfx.orchestration.kubeflow.v2 import kubeflow_v2_dag_runner as kubeflow
 
     names = [field.name for field in msgspec.structs.fields(ClusterOptions)]
@@ -37,38 +53,20 @@ def compile_pipeline(
         raise UsageError(
             f"TFX cannot keep artifacts in {out}. Give a gs:// path, or a volume that every step mounts."
         )
-    module_file = options.get("module_file")
-    pipeline = create_pipeline(
-        task,
-        input,
-        out,
-        beam_args=with_package(beam_args, cluster.container_image),
-        **options | {"module_file": None},
-    )
+    beam_args = with_package(beam_args, cluster.container_image)
+    pipeline = create_pipeline(task, input, out, beam_args=beam_args, embed_module=True, **options)
 
     for component in pipeline.components:
         if isinstance(component, VisionExampleGen | VisionTrainer):
-            resources = (
-                pipeline_spec_pb2.PipelineDeploymentConfig.PipelineContainerSpec.ResourceSpec(
-                    cpu_limit=cluster.cpus, memory_limit=cluster.memory
-                )
-            )
-            if cluster.gpus and isinstance(component, VisionTrainer):
-                resources.accelerator.type, resources.accelerator.count = (
-                    cluster.gpu_type,
-                    cluster.gpus,
-                )
-            component.with_platform_config(resources)
-        if module_file and isinstance(component, VisionTrainer):
-            # TFX would upload a wheel of it now. Instead the step reads it from its image or bucket.
-            component.exec_properties.update(module_file=storage.absolute(module_file), run_fn=None)
+            gpus = cluster.gpus if isinstance(component, VisionTrainer) else 0
+            component.with_platform_config(_resources(cluster, gpus))
 
     # Open-source Kubeflow accepts only version 2.1 of the spec.
     config = kubeflow.KubeflowV2DagRunnerConfig(
         default_image=cluster.container_image, use_pipeline_spec_2_1=True
     )
     spec = kubeflow.KubeflowV2DagRunner(config).run(pipeline, write_out=False)["pipelineSpec"]
-    # TFX leaves the root out of the spec, and Kubeflow's default is a minio:// path that TFX cannot read.
+    # TFX leaves the root out, and Kubeflow's default is a minio:// path that TFX cannot read.
     spec["defaultPipelineRoot"] = pipeline.pipeline_info.pipeline_root
     for name, step in spec["root"]["dag"]["tasks"].items():
         if name.endswith("ExampleGen"):

@@ -25,6 +25,7 @@ from tfx_vision.schemas.wire import decode_example
 
 _PANEL = (144, 216)
 _GAP = 4
+_MOST_BYTES = 36_000
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,10 @@ def _strip(panels: Sequence[Array]) -> str:
             for p in shown
         ]
     )
-    return (
-        "data:image/jpeg;base64,"
-        + base64.b64encode(encode_image(row[:, :-_GAP], "jpeg", 82)).decode()
-    )
+    for quality in (85, 50, 20, 5):
+        if len(data := encode_image(row[:, :-_GAP], "jpeg", quality)) <= _MOST_BYTES:
+            break
+    return "data:image/jpeg;base64," + base64.b64encode(data).decode()
 
 
 class Gallery:

@@ -16,9 +16,10 @@ from tfx_vision.validation.facts import Facts
 from tfx_vision.validation.pictures import Figure, Gallery
 from tfx_vision.validation.statistics import Statistics
 
-# With pictures of at most about 60 KB, these keep the file under 10 MB.
+# With pictures of at most 48 KB as text, these keep the file under 10 MB.
 _PICTURED_ANOMALIES, _PICTURES_EACH, _SHEET = 12, 4, 8
-_MOST_ANOMALIES, _MOST_REJECTS, _MOST_SPLITS, _MOST_CLASSES, _LONGEST_TEXT = 60, 200, 6, 30, 600
+_MOST_ANOMALIES, _MOST_REJECTS, _MOST_SPLITS, _MOST_CLASSES = 30, 200, 6, 30
+_LONGEST_TEXT = 300
 _BINS = 20
 
 
@@ -104,6 +105,12 @@ def _offender_figures(anomaly: Anomaly, galleries: Mapping[str, Gallery]) -> Ite
             yield from galleries["train"].record(offender.twin, "in train")
 
 
+def _clip(value: object) -> str:
+    """Keeps both ends, since a path's name and a message's remedy come last."""
+    text, half = str(value), _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]} ... {text[-half:]}"
+
+
 def render_report(dataset: Dataset, verdict: Verdict, statistics: Mapping[str, Statistics]) -> str:
     galleries = {split: Gallery(dataset, split) for split in dataset.counts}
     splits = list(dataset.counts)[:_MOST_SPLITS]
@@ -115,7 +122,7 @@ def render_report(dataset: Dataset, verdict: Verdict, statistics: Mapping[str, S
     )
     environment.filters |= {
         "bytes": readable_size,
-        "clip": lambda text: str(text)[:_LONGEST_TEXT],
+        "clip": _clip,
         "n": "{:,}".format,
     }
     rejects = dataset.rejects()

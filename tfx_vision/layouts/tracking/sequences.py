@@ -34,8 +34,7 @@ def sequence_item(
     """`Item.data` is each frame's number."""
     numbers = [frame_number(frame) or 0 for frame in frames]
     return Item(
-        folder or ".",
-        folder or ".",
+        folder or "sequence", folder or "sequence",
         tuple(frame.file for frame in frames),
         tuple(entry.file for entry in annotations if entry),
         data=numbers if len(set(numbers)) == len(numbers) else list(range(len(frames))),

@@ -24,7 +24,7 @@ class Interpolator(ReferenceModel):
             3 * self.between, 4, 2, "same", kernel_initializer="zeros"
         )
         self.correction = keras.Sequential(
-            [keras.layers.Conv2D(32, 6, 2, "same", activation="relu"), *convolutions(1), last]
+            [keras.layers.Conv2D(32, 6, 2, "same", activation="leaky_relu"), *convolutions(1), last]
         )
 
     def _blend(self, first: tf.Tensor, last: tf.Tensor) -> tf.Tensor:

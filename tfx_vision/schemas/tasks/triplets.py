@@ -9,8 +9,8 @@ from tfx_vision.schemas.fields import Float, Image, Int, Name, Record
 from tfx_vision.schemas.options import VideoOptions, doc
 from tfx_vision.schemas.tasks import Task
 
-# Mean absolute difference of small grey copies, in levels. Codec noise on a still scene stays below.
-STATIC_BELOW = 0.25
+# In levels, between 32x32 grey copies. Codec noise on a still scene stays below it.
+STATIC_BELOW = 3
 # One minus their correlation. Motion between neighbouring frames stays below; a new shot is near 1.
 CUT_ABOVE = 0.7
 

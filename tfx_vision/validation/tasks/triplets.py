@@ -17,7 +17,7 @@ def static_triplets(facts: Facts) -> Iterator[Anomaly]:
     description = "Nothing moves in {n} triplets. --drop-static leaves them out."
     still = np.flatnonzero(motion < STATIC_BELOW)
     return facts.flag(
-        "static_triplets", "warning", description, still, lambda i: f"motion {motion[i]:.2f}"
+        "static_triplets", "warning", description, still, lambda i: f"motion {motion[i]:.0f}"
     )
 
 

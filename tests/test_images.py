@@ -1,0 +1,116 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from tests.support import encoded, examples, photo, pixels, reasons, records, write
+
+SMOOTH = cv2.GaussianBlur(photo(0), (0, 0), 3)
+SMOOTH[:, :32, 0] //= 3
+GREY = SMOOTH[..., [1, 1, 1]]
+FORMS = {
+    "cmyk.jpg": (encoded(Image.fromarray(SMOOTH).convert("CMYK"), "JPEG", quality=98), SMOOTH, 3),
+    "grey.jpg": (encoded(GREY[..., 0], "JPEG", quality=98), GREY, 1),
+    "progressive.jpg": (encoded(SMOOTH, "JPEG", quality=98, progressive=True), SMOOTH, 3),
+    "grey.png": (encoded(GREY[..., 0]), GREY, 0),
+    "rgba.png": (encoded(np.dstack([SMOOTH, np.full((48, 64), 200, np.uint8)])), SMOOTH, 0),
+    "grey16.png": (encoded(GREY[..., 0].astype(np.uint16) * 257), GREY, 0),
+    "rgb16.png": (cv2.imencode(".png", SMOOTH[..., ::-1].astype(np.uint16) * 257)[1].tobytes(), SMOOTH, 0),
+    "lossless.webp": (encoded(SMOOTH, "WEBP", lossless=True), SMOOTH, 0),
+    "lossy.webp": (encoded(SMOOTH, "WEBP", quality=98), SMOOTH, 3),
+    "a.bmp": (encoded(SMOOTH, "BMP"), SMOOTH, 0),
+    "a.TIFF": (encoded(SMOOTH, "TIFF"), SMOOTH, 0),
+    "a.ppm": (encoded(SMOOTH, "PPM"), SMOOTH, 0),
+    "really-png.jpg": (encoded(SMOOTH), SMOOTH, 0),
+}
+
+
+def exif(orientation):
+    tags = Image.Exif()
+    tags[0x0112] = orientation
+    return tags
+
+
+@pytest.mark.parametrize("codec", [None, "raw"])
+def test_every_form_reaches_the_batch_as_the_right_rgb(convert, raw, codec):
+    for name, (data, _, _) in FORMS.items():
+        write(raw / "a" / name, data)
+    dataset = convert("classification", raw, splits="train=1", codec=codec)
+    found = {example["id"].decode()[2:]: example["image"] for example in examples(dataset, normalize=False)}
+    assert set(found) == set(FORMS)
+    for name, (_, truth, tolerance) in FORMS.items():
+        assert np.abs(found[name].astype(int) - truth).mean() <= tolerance, name
+
+
+def test_bytes_are_kept_and_the_format_comes_from_them(convert, raw):
+    for name in ("progressive.jpg", "really-png.jpg", "a.bmp"):
+        write(raw / "a" / name, FORMS[name][0])
+    bitmap, jpeg, png = records(convert("classification", raw))
+    assert (jpeg["image/encoded"], jpeg["image/format"]) == (FORMS["progressive.jpg"][0], b"jpeg")
+    assert (png["image/encoded"], png["image/format"]) == (FORMS["really-png.jpg"][0], b"png")
+    assert bitmap["image/format"] == b"png"
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+def test_every_exif_orientation_is_applied_once(convert, raw, kind):
+    paths = [write(raw / "a" / f"{turn}.jpg", encoded(SMOOTH, kind, exif=exif(turn), quality=98) if kind != "TIFF" else encoded(SMOOTH, kind, exif=exif(turn))) for turn in range(1, 9)]
+    for turn, (_, record) in enumerate(zip(paths, records(convert("classification", raw)), strict=True), 1):
+        reference = Image.fromarray(SMOOTH)
+        reference.getexif()[0x0112] = turn
+        upright = np.asarray(ImageOps.exif_transpose(reference))
+        assert (record["image/height"], record["image/width"]) == upright.shape[:2]
+        assert np.abs(pixels(record["image/encoded"]) - upright).mean() < 3
+
+
+@pytest.mark.parametrize("drawn_on", ["upright", "stored"])
+def test_marker_box_and_mask_agree_under_exif_orientation_6(convert, raw, drawn_on):
+    stored = np.zeros((40, 60, 3), np.uint8)
+    stored[8:16, 8:24] = 255
+    mask = stored[..., 0] // 255
+    write(raw / "images" / "a.jpg", encoded(stored, "JPEG", exif=exif(6)))
+    write(raw / "masks" / "a.png", encoded(np.rot90(mask, -1) if drawn_on == "upright" else mask))
+    row = "40,60,24,8,32,24" if drawn_on == "upright" else "60,40,8,8,24,16"
+    table = write(raw / "boxes.csv", f"filename,class,width,height,xmin,ymin,xmax,ymax\nimages/a.jpg,dot,{row}\n")
+    (pair,), (boxed,) = examples(convert("segmentation", raw), normalize=False), examples(convert("boxes", table))
+    marker = pair["image"][..., 0] > 128
+    assert marker.shape == (60, 40) and marker[8:24, 24:32].all()
+    assert (marker == pair["label"][..., 0]).all()
+    np.testing.assert_allclose(boxed["boxes"], [[8, 24, 24, 32]], atol=1e-3)
+
+
+def test_damaged_and_huge_images_are_rejected_at_conversion(convert, raw):
+    jpeg, png = encoded(photo(1, (96, 96)), "JPEG"), encoded(photo(2))
+    frame = jpeg.index(b"\xff\xc0") + 5
+    header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + png[24:29]
+    files = {
+        "cut.jpg": (jpeg[: len(jpeg) * 6 // 10], "cut short"),
+        "cut-then-ended.jpg": (jpeg[: len(jpeg) * 6 // 10] + b"\xff\xd9", "cut short"),
+        "cut.png": (png[: len(png) * 6 // 10], "cut short"),
+        "flipped.png": (png[:-20] + bytes([png[-20] ^ 1]) + png[-19:], "damaged"),
+        "huge.jpg": (jpeg[:frame] + struct.pack(">HH", 60_000, 60_000) + jpeg[frame + 4 :], "limit"),
+        "huge.png": (png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:], "limit"),
+        "page.jpg": (b"<html>404</html>", "not an image"),
+        "empty.png": (b"", "empty"),
+    }
+    for name, (data, _) in files.items():
+        write(raw / "a" / name, data)
+    write(raw / "a" / "good.jpg", jpeg)
+    write(raw / "a" / "padded.jpg", jpeg[:-2] + bytes(40) + jpeg[-2:])
+    dataset = convert("classification", raw, splits="train=1")
+    assert [example["id"] for example in examples(dataset)] in ([b"a/good.jpg", b"a/padded.jpg"], [b"a/padded.jpg", b"a/good.jpg"])
+    found = reasons(dataset)
+    assert set(found) == set(files)
+    for name, (_, cause) in files.items():
+        assert cause in found[name], name
+
+
+def test_shrinking_does_not_alias(convert, raw):
+    stripes = np.zeros((99, 99, 3), np.uint8)
+    stripes[:, ::2] = 255
+    write(raw / "a" / "stripes.png", encoded(stripes))
+    stored = pixels(records(convert("classification", raw, height=11, width=11))[0]["image/encoded"])
+    (read,) = examples(convert("classification", raw), size=(11, 11), normalize=False)
+    assert np.abs(stored - 128).max() < 16 and np.abs(read["image"] - 128.0).max() < 16

@@ -1,0 +1,105 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfx_vision
+from tests.support import batches, encoded, flo, photo, records, write
+from tfx_vision.inputs.pipeline import open_reader
+from tfx_vision.inputs.serving import preprocess
+from tfx_vision.models import loop
+from tfx_vision.models.training import run_fn
+from tfx_vision.samples.files import save_image
+from tfx_vision.samples.scenes import Scene
+
+
+def train(dataset, out, steps, **config):
+    arguments = SimpleNamespace(
+        train_files=[f"{dataset.path}/Split-train/*"],
+        eval_files=[f"{dataset.path}/Split-eval/*"],
+        train_steps=steps,
+        serving_model_dir=str(out / "model"),
+        model_run_dir=str(out),
+        transform_output=None,
+        custom_config={"batch_size": 8, **config},
+    )
+    run_fn(arguments)
+    return json.loads((out / "metrics.json").read_text())
+
+
+def requests_for(dataset, batch, served):
+    """The stored bytes behind an evaluation batch."""
+    found = records(dataset, "eval")
+    by_id = {record["source/id"]: record for record in found}
+    if dataset.task == "tracking":
+        names = [[b"%s#%d" % (track, n) for n in pair] for track, pair in zip(batch["id"], batch["frame_nos"], strict=True)]
+        return {key: tf.constant([by_id[pair[i]]["image/encoded"] for pair in names]) for i, key in enumerate(served)}
+    return {name: tf.constant([by_id[each][key] for each in batch["id"]]) for name, (key, _) in served.items()}
+
+
+@pytest.mark.parametrize(
+    ("task", "steps", "config", "share_of_baseline"),
+    [
+        ("triplets", 120, {"crop": (48, 64)}, 0.9),
+        ("segmentation", 80, {"size": (48, 72), "crop": (40, 64)}, 0.5),
+        ("classification", 80, {"size": (32, 32)}, 0.3),
+        ("boxes", 250, {}, 0.8),
+        ("thumbnails", 80, {"size": (48, 64)}, 0.4),
+        ("flow", 60, {}, 0.3),
+        ("tracking", 20, {}, 0.15),
+    ],
+)
+def test_each_model_beats_its_baseline_and_serves_the_evaluation_batch(sample, tmp_path, task, steps, config, share_of_baseline):
+    _, dataset = sample(task)
+    metrics = train(dataset, tmp_path, steps, **config)
+    assert metrics["eval"]["error"] < share_of_baseline * metrics["eval"]["baseline_error"]
+    assert list(tmp_path.glob("events.out.tfevents.*"))
+
+    batch = batches(dataset, split="eval", batch_size=3, **config)[0]
+    requests = requests_for(dataset, batch, open_reader(dataset, "eval", **config).served)
+    served = tf.saved_model.load(str(tmp_path / "model"))
+    for key, value in served.signatures["preprocess"](**requests).items():
+        np.testing.assert_allclose(value, batch[key], atol=1e-6)
+    outputs = served.signatures["serving_default"](**requests)
+    assert all(len(value) == 3 and np.isfinite(value).all() for value in outputs.values())
+    if task == "classification":
+        assert (outputs["label"].numpy() == batch["label"]).sum() >= 2
+
+
+def test_clips_without_classes_train_a_flow_estimator(raw, tmp_path):
+    for seed in range(60):
+        scene = Scene(seed, (32, 32), shapes=0)
+        write(raw / f"{seed}_flow.flo", flo(scene.render(0).flow))
+        for time in (0, 1):
+            save_image(raw / f"{seed}_img{time + 1}.png", scene.render(time).pixels)
+    scores = train(tfx_vision.convert("flow", raw, tmp_path / "dataset"), tmp_path, 300)["eval"]
+    assert scores["error"] < 0.8 * scores["baseline_error"]
+
+
+@pytest.mark.parametrize("options", [{"height": 20, "width": 20, "fit": fit} for fit in ("stretch", "crop", "pad")] + [{"max_side": 25}])
+def test_serving_repeats_what_conversion_did_to_a_source_file(convert, raw, options):
+    data = encoded(photo(0, (45, 70)))
+    write(raw / "a" / "x.png", data)
+    dataset = convert("classification", raw, **options)
+    served = preprocess(open_reader(dataset, "train"), {"image": tf.constant([data])})["image"].numpy()
+    assert np.abs(served.astype(int) - batches(dataset, normalize=False)[0]["image"]).max() <= 1
+
+
+def test_training_continues_from_the_same_batch_after_it_dies(sample, tmp_path, monkeypatch):
+    _, dataset = sample("classification")
+    whole = train(dataset, tmp_path / "whole", 14)
+    save = tf.train.CheckpointManager.save
+
+    def die_at_step_8(manager, step):
+        if step == 8:
+            raise KeyboardInterrupt
+        save(manager, step)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop.tf.train.CheckpointManager, "save", die_at_step_8)
+        train(dataset, tmp_path / "cut", 14, checkpoint_seconds=0)
+    resumed = train(dataset, tmp_path / "cut", 14)
+    assert resumed["resumed_from"] == 7
+    assert (resumed["last_loss"], resumed["eval"]) == (pytest.approx(whole["last_loss"]), pytest.approx(whole["eval"]))

@@ -1,0 +1,213 @@
+import os
+import pickle
+from collections import Counter
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfx_vision
+from tests.support import batches, encoded, examples, photo, pixels, reasons, records, write
+from tfx_vision.conversion.tasks import tracking
+from tfx_vision.inputs.decoding import Parsed
+from tfx_vision.inputs.tasks.tracking import stretched_crop
+from tfx_vision.samples.files import save_image
+
+BOX = x, y, w, h = 50, 30, 40, 20
+
+
+def frame(box=BOX, size=(100, 160)):
+    image = np.full((*size, 3), (20, 60, 100), np.uint8)
+    image[box[1] : box[1] + box[3], box[0] : box[0] + box[2]] = 255
+    return image
+
+
+def frames(folder, numbers, pattern="{:04}.jpg"):
+    for number in numbers:
+        save_image(folder / pattern.format(number), frame())
+
+
+def extent(image):
+    """The white target's centre (y, x) and its height and width."""
+    white = (image[..., 0] - 20.0) / 235
+    rows, columns = np.nonzero(white > 0.5)
+    return [rows.mean(), columns.mean()], [np.ptp(rows) + 1, np.ptp(columns) + 1]
+
+
+def vid_xml(*tracks):
+    box = f"<bndbox><xmax>{x + w - 1}</xmax><xmin>{x}</xmin><ymax>{y + h - 1}</ymax><ymin>{y}</ymin></bndbox>"
+    return f"<annotation>{''.join(f'<object><trackid>{t}</trackid>{box}</object>' for t in tracks)}</annotation>"
+
+
+def write_vid(raw):
+    frames(raw / "Data/VID/train/a/v", range(3), "{:06}.JPEG")
+    for number, tracks in enumerate([(0,), (), (0,)]):
+        write(raw / f"Annotations/VID/train/a/v/{number:06}.xml", vid_xml(*tracks))
+    return [0, 2]
+
+
+def write_got10k(raw):
+    frames(raw / "train/s", range(1, 5))
+    write(raw / "train/list.txt", "s\n")
+    write(raw / "train/s/groundtruth.txt", f"{x}.0,{y},{w},{h}\n" * 4)
+    write(raw / "train/s/absence.label", "0\n1\n0\n0\n")
+    write(raw / "train/s/cover.label", "8\n8\n0\n3\n")
+    return [1, 4]
+
+
+def write_lasot(raw):
+    frames(raw / "cat/cat-1/img", range(1, 5))
+    write(raw / "cat/cat-1/groundtruth.txt", f"{x},{y},{w},{h}\n" * 4)
+    write(raw / "cat/cat-1/full_occlusion.txt", "0,1,0,0")
+    write(raw / "cat/cat-1/out_of_view.txt", "0,0,0,1")
+    return [1, 3]
+
+
+def write_otb(raw):
+    frames(raw / "Football1/img", range(73, 77))
+    write(raw / "Football1/groundtruth_rect.1.txt", "")
+    write(raw / "Football1/groundtruth_rect.2.txt", f"{x + 1}\t{y + 1}\t{w}\t{h}\r\n" * 2)
+    return [73, 74]
+
+
+def write_mot(raw):
+    for detector in ("DPM", "SDP"):
+        frames(raw / f"train/MOT17-02-{detector}/img1", range(1, 5), "{:06}.jpg")
+        rows = [f"{n},7,{x + 1},{y + 1},{w},{h},{rest}" for n, rest in enumerate(["1,1,1", "0,1,1", "1,1,0", "1,1,0.5"], 1)]
+        write(raw / f"train/MOT17-02-{detector}/gt/gt.txt", "\n".join(rows))
+    return [1, 4]
+
+
+@pytest.mark.parametrize("writer", [write_vid, write_got10k, write_lasot, write_otb, write_mot])
+def test_each_layout_centres_the_target_at_siamfcs_scale_and_skips_absent_frames(convert, raw, writer):
+    kept = writer(raw)
+    dataset = convert("tracking", raw, max_reject_fraction=0)
+    assert dataset.manifest.layout == writer.__name__.removeprefix("write_")
+    assert [record["track/frame"] for record in records(dataset)] == kept
+    side = round(np.sqrt((w + 30) * (h + 30)) * 255 / 127)
+    centre, size = extent(pixels(records(dataset)[0]["image/encoded"]))
+    np.testing.assert_allclose(centre, [127, 127], atol=0.6)
+    np.testing.assert_allclose(size, np.array([h, w]) * 255 / side, atol=1.5)
+
+
+def test_a_large_target_stays_centred_and_outside_is_the_mean_colour():
+    box = (101, 50, 700, 400)
+    image = frame(box, (501, 903))
+    crop, _ = tracking.Cropper(image).crop(box)
+    np.testing.assert_allclose(extent(np.where(crop[..., :1] > 220, 255, 20))[0], [127, 127], atol=0.6)
+    np.testing.assert_allclose(crop[0, 0], image.mean((0, 1)), atol=0.5)
+
+
+def test_each_frame_is_decoded_once_for_all_its_objects(convert, raw, monkeypatch):
+    frames(raw / "s/img1", range(1, 4))
+    write(raw / "s/gt/gt.txt", "".join(f"{n},{t},{10 * t},9,9,9,1\n" for t in range(5) for n in range(1, 4)))
+    loads, load = Counter(), tracking.load_picture
+    monkeypatch.setattr(tracking, "load_picture", lambda file: loads.update([file.path]) or load(file))
+    monkeypatch.setattr("tfx_vision.conversion.driver.require_space", lambda *_: None)
+    assert convert("tracking", raw).counts == {"train": 15}
+    assert list(loads.values()) == [1, 1, 1]
+
+
+def test_boxes_that_cannot_be_matched_to_frames_reject_the_sequence(convert, raw):
+    write_otb(raw)
+    frames(raw / "Other/img", range(1, 4))
+    write(raw / "Other/groundtruth_rect.txt", "1,1,9,9\n" * 2)
+    assert "2 boxes for 3 frames" in reasons(convert("tracking", raw))["groundtruth_rect.txt"]
+
+
+def test_xml_entities_are_rejected(convert, raw, tmp_path):
+    write_vid(raw)
+    secret = write(tmp_path / "secret", "0")
+    write(raw / "Annotations/VID/train/a/v/000001.xml", f'<!DOCTYPE a [<!ENTITY e SYSTEM "file://{secret}">]>' + vid_xml("&e;"))
+    dataset = convert("tracking", raw)
+    assert "entities" in reasons(dataset)["000001.xml"]
+    assert dataset.counts == {"train": 2}
+
+
+def curated(raw, tracks):
+    """Crops whose grey level tells their track and whose colour tells them from grey."""
+    paths = []
+    for track, numbers in enumerate(tracks):
+        data = encoded(np.full((255, 255, 3), (40 * track, 100, 200), np.uint8), "JPEG")
+        paths.append([str(write(raw / "video" / f"{n:06}.{track:02}.crop.x.jpg", data)) for n in numbers])
+    return paths
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+def test_curated_crops_convert_from_their_folder_or_index(convert, raw, protocol):
+    paths = [[path.replace(str(raw), "data/moved") for path in track] for track in curated(raw, [[0, 1], [5]])]
+    index = write(raw / "imdb.pickle", pickle.dumps({"videos": paths, "n_videos": 2, "image_shape": (255, 255, 3)}, protocol))
+    found = records(convert("tracking", index))
+    assert found == records(convert("tracking", raw))
+    assert [(r["track/name"], r["track/frame"]) for r in found] == [(b"video#0", 0), (b"video#0", 1), (b"video#1", 5)]
+    assert found[0]["image/encoded"] == (raw / "video/000000.00.crop.x.jpg").read_bytes()
+
+
+def test_a_pickle_that_names_code_is_refused_and_nothing_runs(convert, raw):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(raw / "ran"),)
+
+    with pytest.raises(tfx_vision.DataError, match=r"imdb\.pickle.*class or function"):
+        convert("tracking", write(raw / "imdb.pickle", pickle.dumps({"videos": [MakesAFolder()]})))
+    assert not (raw / "ran").exists()
+
+
+def test_pair_gaps_are_uniform_in_real_frames_and_drawn_anew_each_epoch(convert, raw):
+    curated(raw, [range(30), range(4), [9], [0, 1, 2, 40, 41]])
+    dataset = convert("tracking", raw)
+    drawn = batches(dataset, 600, batch_size=4, max_frame_dist=5, preprocessing="none", normalize=False)
+    assert all(len(set(batch["id"])) == 4 for batch in drawn)
+    pairs = {track: np.array([b["frame_nos"][b["id"] == f"video#{track}".encode()][0] for b in drawn]) for track in range(4)}
+    for track, longest in ((0, 5), (1, 3)):
+        shares = np.bincount(np.diff(pairs[track]).ravel()) / 600
+        np.testing.assert_allclose(shares, [0] + [1 / longest] * longest, atol=0.06)
+    assert set(pairs[0][:, 0]) == set(range(29))
+    assert (pairs[2] == 9).all()
+    assert set(np.diff(pairs[3]).ravel()) <= {0, 1, 2}
+
+
+def test_evaluation_pairs_are_the_same_each_time(sample):
+    _, dataset = sample("tracking")
+    first, second = ([e["frame_nos"].tolist() for e in examples(dataset, split="eval", seed=seed, epochs=2)] for seed in (0, 5))
+    assert first == second and first[: len(first) // 2] == first[len(first) // 2 :]
+
+
+def test_grey_turns_both_together_a_quarter_of_the_time(convert, raw):
+    curated(raw, [range(3)])
+    found = examples(convert("tracking", raw), 400, preprocessing="SIAMESE_FC_GRAY")
+    grey = np.array([[np.ptp(e[key][60, 60]) == 0 for key in ("exemplar", "instance")] for e in found])
+    assert (grey[:, 0] == grey[:, 1]).all()
+    assert grey.mean() == pytest.approx(0.25, abs=0.06)
+    assert found[np.argmax(grey[:, 0])]["exemplar"][60, 60, 0] == pytest.approx(0.587 * 100 + 0.114 * 200, abs=2)
+
+
+def test_stretch_and_jitter_have_siamfcs_ranges_and_shift_says_where_the_target_went(convert, raw):
+    save_image(raw / "v" / "000000.00.crop.x.jpg", frame((78, 78, 99, 99), (255, 255)))
+    dataset = convert("tracking", raw)
+    found = examples(dataset, 200)
+    for key, side in (("exemplar", 127), ("instance", 239)):
+        centres, sizes = np.array([extent(example[key]) for example in found]).swapaxes(0, 1)
+        assert found[0][key].shape == (side, side, 3)
+        assert 3.5 <= np.abs(centres - (side - 1) / 2).max() <= 5
+        assert [sizes.min(), sizes.max()] == pytest.approx([94, 104], abs=1.1)
+    moved = [np.subtract(extent(e["instance"])[0], extent(e["exemplar"])[0]) - 56 for e in found]
+    np.testing.assert_allclose([example["shift"] for example in found], moved, atol=1)
+    (plain,) = examples(dataset, 1, preprocessing="none")
+    whole = pixels(raw / "v" / "000000.00.crop.x.jpg")
+    assert (plain["instance"] == whole).all() and (plain["exemplar"] == whole[64:191, 64:191]).all()
+    with pytest.raises(tfx_vision.UsageError, match="siamese_fc_color"):
+        tfx_vision.input_fn(dataset, preprocessing="siamese")
+
+
+@pytest.mark.parametrize("stretched", [242, 246, 247, 254, 255, 256, 268])
+@pytest.mark.parametrize("corner", [(0, 8), (8, 0), (3, 5)])
+def test_one_sampling_step_equals_the_plain_chain(stretched, corner):
+    data = encoded(photo(0, (255, 255)), "JPEG", quality=90)
+    chain = tf.image.resize(pixels(data).astype(np.float32), (stretched, stretched))
+    instance = tf.image.crop_to_bounding_box(tf.image.resize_with_crop_or_pad(chain, 247, 247), *corner, 239, 239)
+    record = Parsed({"image/encoded": tf.constant(data)}, (255, 255), ["jpeg"])
+    for side in (239, 127):
+        start = tuple(int((stretched - 247) / 2) + offset + (239 - side) // 2 for offset in corner)
+        fused = stretched_crop(record, tf.constant(stretched), start, side).numpy()
+        assert np.abs(fused - tf.image.resize_with_crop_or_pad(instance, side, side).numpy()).max() <= 0.51
