@@ -85,6 +85,8 @@ def test_damaged_and_huge_images_are_rejected_at_conversion(convert, raw):
     jpeg, png = encoded(photo(1, (96, 96)), "JPEG"), encoded(photo(2))
     frame = jpeg.index(b"\xff\xc0") + 5
     header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + png[24:29]
+    large = encoded(photo(3, (300, 300)))
+    taller = b"IHDR" + struct.pack(">II", 300, 400) + large[24:29]
     files = {
         "cut.jpg": (jpeg[: len(jpeg) * 6 // 10], "cut short"),
         "cut-then-ended.jpg": (jpeg[: len(jpeg) * 6 // 10] + b"\xff\xd9", "cut short"),
@@ -92,6 +94,7 @@ def test_damaged_and_huge_images_are_rejected_at_conversion(convert, raw):
         "flipped.png": (png[:-20] + bytes([png[-20] ^ 1]) + png[-19:], "damaged"),
         "huge.jpg": (jpeg[:frame] + struct.pack(">HH", 60_000, 60_000) + jpeg[frame + 4 :], "limit"),
         "huge.png": (png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:], "limit"),
+        "short-of-rows.png": (large[:12] + taller + struct.pack(">I", zlib.crc32(taller)) + large[33:], "damaged"),
         "page.jpg": (b"<html>404</html>", "not an image"),
         "empty.png": (b"", "empty"),
     }

@@ -180,7 +180,8 @@ def test_statistics_and_transform_read_no_pixels_and_drift_from_the_previous_spa
         shard.unlink()
         shard.write_bytes(b"no stage below may read this")
     gen = components.ClassificationExampleGen(tmp_path / "raw", pattern(all="span-{SPAN}/*"))
-    statistics = components.VisionStatisticsGen(gen.outputs["examples"])
+    # With a schema it runs on Beam, as it does on a cluster.
+    statistics = components.VisionStatisticsGen(gen.outputs["examples"], gen.outputs["schema"])
     launch(tmp_path, gen, statistics, components.VisionTransform(gen.outputs["examples"], gen.outputs["schema"]))
     result = tfdv.load_stats_binary(str(outputs(tmp_path, "statistics")[0] / "Split-train/FeatureStats.pb"))
     assert result.datasets[0].num_examples > 1700 and b"PNG" not in result.SerializeToString()

@@ -7,10 +7,10 @@ import pytest
 import tensorflow as tf
 
 import tfx_vision
-from tests.support import batches, encoded, examples, photo, pixels, reasons, records, write
+from tests.support import batches, encoded, examples, pixels, reasons, records, write
 from tfx_vision.conversion.tasks import tracking
 from tfx_vision.inputs.decoding import Parsed
-from tfx_vision.inputs.tasks.tracking import stretched_crop
+from tfx_vision.inputs.tasks.tracking import stretched_view
 from tfx_vision.samples.files import save_image
 
 BOX = x, y, w, h = 50, 30, 40, 20
@@ -203,11 +203,13 @@ def test_stretch_and_jitter_have_siamfcs_ranges_and_shift_says_where_the_target_
 @pytest.mark.parametrize("stretched", [242, 246, 247, 254, 255, 256, 268])
 @pytest.mark.parametrize("corner", [(0, 8), (8, 0), (3, 5)])
 def test_one_sampling_step_equals_the_plain_chain(stretched, corner):
-    data = encoded(photo(0, (255, 255)), "JPEG", quality=90)
+    y, x = np.mgrid[:255, :255].astype(np.uint8)
+    # Each pixel's red and green are its coordinates, so a level of difference is a pixel of offset.
+    data = encoded(np.dstack([y, x, y * 0 + 255]))
     chain = tf.image.resize(pixels(data).astype(np.float32), (stretched, stretched))
     instance = tf.image.crop_to_bounding_box(tf.image.resize_with_crop_or_pad(chain, 247, 247), *corner, 239, 239)
-    record = Parsed({"image/encoded": tf.constant(data)}, (255, 255), ["jpeg"])
+    record = Parsed({"image/encoded": tf.constant(data)}, (255, 255), ["png"])
     for side in (239, 127):
         start = tuple(int((stretched - 247) / 2) + offset + (239 - side) // 2 for offset in corner)
-        fused = stretched_crop(record, tf.constant(stretched), start, side).numpy()
-        assert np.abs(fused - tf.image.resize_with_crop_or_pad(instance, side, side).numpy()).max() <= 0.51
+        fused = record.image(record["image/encoded"], stretched_view(tf.constant(stretched), start, side)).numpy()
+        assert np.abs(fused - tf.image.resize_with_crop_or_pad(instance, side, side).numpy()).max() <= 1.01

@@ -49,7 +49,7 @@ def open_read(path: str) -> BinaryIO:
 
 
 def read_bytes(path: str) -> bytes:
-    with open_read(path) as stream:
+    with open_read(path) if is_remote(path) else open(path, "rb", buffering=0) as stream:
         return stream.read()
 
 

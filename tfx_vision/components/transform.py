@@ -1,6 +1,7 @@
 """The stock Transform, analysing facts and materialising nothing."""
 
 import json
+import uuid
 from typing import Any
 
 from tfx import components
@@ -29,8 +30,9 @@ class Executor(OffTheGpu, NamedRunner, executor.Executor):
         if properties.get("preprocessing_fn") == _OUR_FUNCTION:
             datasets = [dataset_of(examples.uri) for examples in inputs["examples"]]
             config = json.loads(properties.get("custom_config") or "null") or {}
+            # `run` keeps a reader that was cached for an earlier dataset at this path from being used.
             properties = properties | {
-                "custom_config": json.dumps(config | {"datasets": [d.path for d in datasets]})
+                "custom_config": json.dumps(config | {"datasets": [d.path for d in datasets], "run": uuid.uuid4().hex})
             }
             # A schema inferred from the facts lacks the pictures that the serving graph takes.
             schema = type(inputs["schema"][0])()

@@ -37,6 +37,8 @@ from tfx_vision.schemas.tasks import get_task
 from tfx_vision.schemas.tfdv import build_schema, schema_text
 
 _MOST_THREADS = 16
+# A process takes about as long to start as threads lose on this many files.
+_FILES_WORTH_PROCESSES = 4000
 
 
 class GraphOnly(UsageError):
@@ -101,7 +103,7 @@ def _convert(plan: Plan, workspace: Workspace, runner: Runner, graph_only: bool)
         assignment = assign_splits(plan, previous.moved_groups if previous else {}, barren)
         wanted = {split for split, items in assignment.items.items() if items}
         copies = {} if graph_only else drop_copies(assignment, workspace, runner.spread)
-        outcome = _run_jobs(plan, _jobs(plan, assignment), workspace, runner, graph_only)
+        outcome = _run_jobs(plan, plan_jobs(plan, assignment), workspace, runner, graph_only)
         # A drawn split can turn out empty only now. Another group then moves there.
         empty = wanted - outcome.productive_groups().keys()
         dead = {group for group, split in assignment.drawn.items() if split in empty} - barren
@@ -123,7 +125,7 @@ def _require_few_rejects(outcome: Outcome, workspace: Workspace) -> None:
         raise DataError(outcome.failure(commit.record_failure(workspace, outcome.rejects())))
 
 
-def _jobs(plan: Plan, assignment: Assignment) -> list[Job]:
+def plan_jobs(plan: Plan, assignment: Assignment) -> list[Job]:
     prefixes = {
         known_split(s) or s: prefix for s, prefix in (plan.options.shard_prefix or {}).items()
     }
@@ -150,9 +152,11 @@ def _run_jobs(
             1, min(math.ceil(2 * runner.workers * job.size / total), runner.workers, _MOST_THREADS)
         )
     runner.rejects_allowed = outcome.rejects_left
-    runner.spread(
-        run_job, [Piece(msgspec.msgpack.encode(job), job.size) for job in pending], "Converting"
-    )
+    files = [file for job in pending for item in job.items for file in item.files]
+    # Only Beam's own workers know its file system options.
+    many = len(files) >= _FILES_WORTH_PROCESSES and not storage.is_remote(files[0].path)
+    pieces = [Piece(msgspec.msgpack.encode(job), job.size) for job in pending]
+    runner.spread(run_job, pieces, "Converting", in_processes=many)
     if graph_only:
         raise GraphOnly("Built the job graph. Nothing ran, and nothing was committed.")
 

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -16,6 +16,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from tfx_vision import storage
 from tfx_vision.console import progress_bar
 from tfx_vision.conversion.beam_args import IN_PROCESS_RUNNER, flag_value, is_local
+from tfx_vision.conversion.lane_process import InChildProcess
 from tfx_vision.conversion.lanes import STOP, Lane, LaneWork, Piece, Progress, Step
 from tfx_vision.conversion.workspace import Workspace
 
@@ -31,10 +32,14 @@ logging.getLogger(IN_PROCESS_RUNNER.rpartition(".")[0] + ".fn_runner").addFilter
 )
 
 
+def _run_lane(lane: Lane, work: Callable[[Lane], int]) -> int:
+    return work(lane)
+
+
 class RunLanes(beam.PTransform):
     """Spreads lanes over the workers. `Create` shuffles them, so no runner fuses them into one."""
 
-    def __init__(self, work: LaneWork, lanes: Sequence[Lane]) -> None:
+    def __init__(self, work: Callable[[Lane], int], lanes: Sequence[Lane]) -> None:
         super().__init__()
         self._work, self._lanes = work, lanes
 
@@ -42,7 +47,7 @@ class RunLanes(beam.PTransform):
         return (
             begin
             | "Lanes" >> beam.Create(self._lanes, reshuffle=True)
-            | "Work" >> beam.Map(self._work.__call__)
+            | "Work" >> beam.Map(_run_lane, self._work)
         )
 
 
@@ -53,7 +58,7 @@ class Runner:
         self.is_local = is_local(beam_args)
         self.rejects_allowed = float("inf")
 
-    def spread(self, step: Step, pieces: Sequence[Piece], title: str) -> None:
+    def spread(self, step: Step, pieces: Sequence[Piece], title: str, in_processes: bool = False) -> None:
         if not pieces:
             return
         stage, spans, offset = uuid.uuid4().hex[:8], [], 0
@@ -76,7 +81,9 @@ class Runner:
         watcher.start()
         try:
             pipeline = beam.Pipeline(options=self._options(count))
-            pipeline | title >> RunLanes(LaneWork(step, self._workspace, stage, shared), lanes)
+            work = LaneWork(step, self._workspace, stage, shared)
+            apart = in_processes and shared and count > 1
+            pipeline | title >> RunLanes(InChildProcess(work) if apart else work, lanes)
             pipeline.run().wait_until_finish()
         except KeyboardInterrupt:
             self._stop()

@@ -61,6 +61,8 @@ class Parsed:
             first, *others = codecs
             if not others:
                 return decoders[first](frames, view)
+            if "raw" not in codecs and view.is_whole and not view.resizes:
+                return _jpeg_windows(frames, view)
             matches = tf.image.is_jpeg(frames[0]) if self.codec is None else self.codec == first
             return tf.cond(matches, lambda: decode([first]), lambda: decode(others))
 
@@ -77,6 +79,11 @@ def size_in_header(data: tf.Tensor) -> Pair:
         ],
     )
     return shape[0], shape[1]
+
+
+def decode_whole(data: tf.Tensor) -> tf.Tensor:
+    """[1, H, W, 3]. Despite its name, this op reads PNG too."""
+    return tf.io.decode_jpeg(data, **_EXACT)[None]
 
 
 def each(
@@ -104,7 +111,7 @@ def _raw_windows(frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
 
 
 def _jpeg_windows(frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
-    level = smaller(halvings(view.window, view.scaled, view.corner), 3) if view.resizes else 0
+    level = smaller(halvings(view.window, view.scaled, view.corner), 3) if view.resizes and view.can_halve else 0
     decoders = [
         functools.partial(_decode_jpegs, frames, view, 2**each_level) for each_level in range(4)
     ]

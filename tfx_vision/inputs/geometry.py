@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tfx_vision.inputs.draws import Number
 from tfx_vision.inputs.scalars import branch, is_static, larger, real, smaller
-from tfx_vision.inputs.view import Pair, View, halvings
+from tfx_vision.inputs.view import Pair, View, as_vector, halvings
 
 
 def _with_size(pixels: tf.Tensor, like: tf.Tensor, size: Pair) -> tf.Tensor:
@@ -75,22 +75,21 @@ def _cut_and_pad(pixels: tf.Tensor, view: View, fill: int) -> tf.Tensor:
     return pad(pixels, shown, (larger(top, 0), larger(left, 0)), view.output, fill)
 
 
-def resize(pixels: tf.Tensor, size: Pair, scaled: Pair) -> tf.Tensor:
-    """float32. Halves while it can; then bilinear, or by area if still twice too large."""
-    ratio = 2 ** halvings(size, scaled)
+def resize(pixels: tf.Tensor, size: Pair, scaled: Pair, can_halve: bool = True) -> tf.Tensor:
+    """float32. Halves while it can; then bilinear, or by area if still over twice the size."""
+    ratio = 2 ** halvings(size, scaled) if can_halve else 1
     (rows, columns), (height, width) = (size[0] // ratio, size[1] // ratio), scaled
 
-    def finish(source: tf.Tensor) -> tf.Tensor:
-        return branch(
-            (rows >= height) & (columns >= width) & ((rows >= 2 * height) | (columns >= 2 * width)),
-            lambda: tf.raw_ops.ResizeArea(images=source, size=scaled),
-            lambda: tf.raw_ops.ResizeBilinear(images=source, size=scaled, half_pixel_centers=True),
-        )
-
-    resized = branch(
+    halved = branch(
         ratio > 1,
-        lambda: finish(tf.raw_ops.ResizeArea(images=pixels, size=(rows, columns))),
-        lambda: finish(pixels),
+        lambda: tf.raw_ops.ResizeArea(images=pixels, size=(rows, columns)),
+        # The bilinear kernel is vectorised for floats, and twice as fast with this cast included.
+        lambda: tf.cast(pixels, tf.float32),
+    )
+    resized = branch(
+        can_halve and (rows >= height) & (columns >= width) & ((rows > 2 * height) | (columns > 2 * width)),
+        lambda: tf.raw_ops.ResizeArea(images=halved, size=scaled),
+        lambda: tf.raw_ops.ResizeBilinear(images=halved, size=scaled, half_pixel_centers=True),
     )
     return _with_size(resized, pixels, scaled)
 
@@ -105,7 +104,7 @@ def view_pixels(window: tf.Tensor, size: Pair, view: View) -> tf.Tensor:
         window = branch(
             (size[0] == view.scaled[0]) & (size[1] == view.scaled[1]),
             lambda: window,
-            lambda: to_bytes(resize(window, size, view.scaled)),
+            lambda: to_bytes(resize(window, size, view.scaled, view.can_halve)),
         )
     return _frame(window, view)
 
@@ -155,11 +154,8 @@ def view_flow(flow: tf.Tensor, valid: tf.Tensor | None, view: View) -> tuple[tf.
 
 def view_boxes(boxes: tf.Tensor, view: View) -> tf.Tensor:
     """Moves [N, 4] y1,x1,y2,x2 from source pixels to output pixels, and clips them."""
-    corner, offset, scaled, output = (
-        tf.stack([real(value) for value in pair])
-        for pair in (view.corner, view.offset, view.scaled, view.output)
-    )
-    points = (tf.reshape(boxes, [-1, 2, 2]) - corner) * view.zoom + offset
+    offset, scaled, output = map(as_vector, (view.offset, view.scaled, view.output))
+    points = view.moved(tf.reshape(boxes, [-1, 2, 2]))
     points = tf.clip_by_value(points, tf.maximum(offset, 0), tf.minimum(offset + scaled, output))
     flips = tf.stack([view.flip_rows, view.flip_columns])
     return tf.reshape(tf.where(flips, output - points[:, ::-1], points), [-1, 4])

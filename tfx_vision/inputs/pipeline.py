@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tfx_vision.conversion.beam_args import usable_cores
 from tfx_vision.errors import UsageError
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.normalization import Normalize, choose_scaling, normalized
@@ -95,15 +96,10 @@ def input_fn(
             "weight": tf.cast(real, tf.float32),
         }
 
-    batches = (
-        _fetch(reader, order, share, range(start_step, last_step), end)
-        .map(
-            _traced(prepare, functions),
-            num_parallel_calls=threads or tf.data.AUTOTUNE,
-            deterministic=True,
-        )
-        .batch(share.per_replica, drop_remainder=True)
-    )
+    threads = threads or usable_cores()
+    fetched = _fetch(reader, order, share, range(start_step, last_step), end)
+    examples = fetched.map(_traced(prepare, functions), 2 * threads, deterministic=True)
+    batches = examples.batch(share.per_replica, drop_remainder=True)
     if scaling:
         batches = batches.map(
             _traced(
@@ -122,8 +118,9 @@ def input_fn(
     # Sharding by file would break the order. `input_context` shards by position instead.
     options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
     options.threading.max_intra_op_parallelism = 1
-    if threads:
-        options.threading.private_threadpool_size = threads
+    options.threading.private_threadpool_size = threads
+    # Autotuning times every operation, which small examples feel.
+    options.autotune.enabled = False
     return batches.prefetch(2).with_options(options)
 
 

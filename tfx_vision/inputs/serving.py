@@ -6,8 +6,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfx_vision.inputs.decoding import Parsed, size_in_header
+from tfx_vision.inputs.decoding import Parsed, decode_whole, size_in_header
 from tfx_vision.inputs.draws import Draws
+from tfx_vision.inputs.geometry import view_pixels
 from tfx_vision.inputs.reader import Batch, Reader
 from tfx_vision.inputs.scalars import larger, nearest, real, smaller
 from tfx_vision.inputs.view import Pair, View
@@ -35,7 +36,7 @@ def _as_stored(data: tf.Tensor, options: Options) -> tf.Tensor:
         return tf.cond(
             (source[0] == view.output[0]) & (source[1] == view.output[1]),
             lambda: data,
-            lambda: tf.io.encode_png(Parsed({}, source, _CODECS).image(data, view), compression=0),
+            lambda: tf.io.encode_png(view_pixels(decode_whole(data), source, view)[0], 0),
         )
 
     # An empty string stands for a frame that a short clip lacks.
@@ -44,18 +45,19 @@ def _as_stored(data: tf.Tensor, options: Options) -> tf.Tensor:
 
 @functools.lru_cache(maxsize=1)
 def _trace(reader: Reader) -> Any:
-    dataset = reader.data.first
-    image_keys = {field.key for field in dataset.record if isinstance(field, Image)}
+    options = reader.data.first.options
+    image_keys = {field.key for field in reader.data.first.record if isinstance(field, Image)}
+    # One function for all frames keeps the graph small, and Transform traces and saves it thrice.
+    as_stored = tf.function(functools.partial(_as_stored, options=options), autograph=False)
 
     def one(request: Mapping[str, tf.Tensor]) -> Batch:
         records: dict[str, Parsed] = {}
         for name, (key, shape) in reader.served.items():
             data = request[name]
             if key in image_keys:
-                flat = tf.reshape(data, [-1])
-                if dataset.options.size or dataset.options.max_side:
-                    flat = tf.map_fn(lambda frame: _as_stored(frame, dataset.options), flat)
-                data, size = tf.reshape(flat, shape), size_in_header(flat[0])
+                if options.size or options.max_side:
+                    data = tf.map_fn(as_stored, data) if shape else as_stored(data)
+                size = options.size or size_in_header(data[0] if shape else data)
             records[name] = Parsed({key: data}, size, _CODECS)
         return reader.serve(records)
 

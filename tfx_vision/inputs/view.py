@@ -37,6 +37,8 @@ class View:
     output: Pair
     flip_columns: Number = False
     flip_rows: Number = False
+    can_halve: bool = True
+    """False promises that the window is under twice `scaled`, which spares the checks."""
 
     @property
     def resizes(self) -> bool:
@@ -111,6 +113,14 @@ class View:
         return tf.stack(
             [real(new) / real(old) for new, old in zip(self.scaled, self.window, strict=True)]
         )
+
+    def moved(self, points: Number) -> tf.Tensor:
+        """Source (y, x) coordinates as output ones, before any flip."""
+        return (points - as_vector(self.corner)) * self.zoom + as_vector(self.offset)
+
+
+def as_vector(pair: Pair) -> tf.Tensor:
+    return tf.stack([real(value) for value in pair])
 
 
 def _pair(values: Number) -> Pair:

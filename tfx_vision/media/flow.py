@@ -1,7 +1,6 @@
 """Optical flow: ground-truth files, and flow computed from frames."""
 
 import struct
-import threading
 from typing import NamedTuple
 
 import cv2
@@ -17,8 +16,6 @@ _UNKNOWN_FROM = 1e9
 # DIS matches 8-pixel patches over a pyramid, and loses small objects below this shorter side.
 _WORKING_SIDE = 128
 _SMALLEST_SIDE = 48
-
-_per_thread = threading.local()
 
 
 class FlowField(NamedTuple):
@@ -82,9 +79,7 @@ def compute_flow(first: Array, second: Array, method: str) -> Array:
     """Flow from one grey frame to the next."""
     if method == "farneback":
         return cv2.calcOpticalFlowFarneback(first, second, None, 0.5, 4, 15, 3, 5, 1.1, 0)  # type: ignore[call-overload]
-    # An estimator holds buffers, and lowers its own settings to suit the first size it sees.
-    if getattr(_per_thread, "shape", None) != first.shape:
-        _per_thread.shape = first.shape
-        _per_thread.dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        _per_thread.dis.setFinestScale(1)
-    return _per_thread.dis.calc(first, second, None)
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    # The preset stops at a quarter of the resolution.
+    estimator.setFinestScale(1)
+    return estimator.calc(first, second, None)  # type: ignore[call-overload]

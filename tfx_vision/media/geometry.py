@@ -18,7 +18,7 @@ def size_of(array: Array) -> Size:
 def resize(pixels: Array, size: Size) -> Array:
     """Resizes about pixel centres, without aliasing.
 
-    Halves while it can, as a JPEG decoder does; then bilinear, or by area if still twice too large.
+    Halves while it can, as a JPEG decoder does; then bilinear, or by area if still over twice the size.
     """
     height, width = size
     rows, columns = size_of(pixels)
@@ -28,7 +28,7 @@ def resize(pixels: Array, size: Size) -> Array:
     if (rows, columns) == size:
         return pixels
     shrinks = rows >= height and columns >= width
-    by_area = shrinks and (rows >= 2 * height or columns >= 2 * width)
+    by_area = shrinks and (rows > 2 * height or columns > 2 * width)
     method = cv2.INTER_AREA if by_area else cv2.INTER_LINEAR
     return cv2.resize(pixels, (width, height), interpolation=method)
 

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import av
 import cv2
 import numpy as np
 import simplejpeg
@@ -37,6 +38,8 @@ _EXIF_ORIENTATIONS = {
 _JPEG_DAMAGE = re.compile("premature end|bad huffman|bad arithmetic|instead of RST", re.IGNORECASE)
 # Below this, halving the colour resolution is plain to see and saves little.
 _FULL_CHROMA_PIXELS = 128 * 128
+_FFMPEG_FROM_PIXELS = 256 * 256
+_TURNING_TEXT = {"exif", "Raw profile type exif", "XML:com.adobe.xmp"}
 
 # `check_pixels` is the limit.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -65,6 +68,8 @@ def decode_image(data: bytes) -> Picture:
                 turn = orientation_of(image)
         return Picture(turn.apply(pixels), True, None if any(turn) else data, turn)
     with open_image(data) as image:
+        if _is_large_plain_png(image, data):
+            return Picture(_decode_with_ffmpeg(data), False, data)
         pixels, turn = _rgb(image), orientation_of(image)
         lossy = image.format in ("JPEG", "MPO", "AVIF") or (
             image.format == "WEBP" and b"VP8L" not in data[:4096]
@@ -88,6 +93,20 @@ def _decode_plain_jpeg(data: bytes) -> Array | None:
         return None
 
 
+def _is_large_plain_png(image: Image.Image, data: bytes) -> bool:
+    """8-bit RGB with nothing that could turn it. Pillow decodes a PNG whole to look for EXIF."""
+    is_large = image.format == "PNG" and image.height * image.width >= _FFMPEG_FROM_PIXELS
+    return is_large and data[24:26] == b"\x08\x02" and not image.info.keys() & _TURNING_TEXT and b"eXIf" not in data
+
+
+def _decode_with_ffmpeg(data: bytes) -> Array:
+    """Nearly twice as fast as Pillow or OpenCV."""
+    decoder = av.CodecContext.create("png", "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.thread_count, decoder.options = 1, {"err_detect": "explode", "strict": "strict"}
+    return decoder.decode(av.Packet(data))[0].to_ndarray(format="rgb24")
+
+
 @contextlib.contextmanager
 def open_image(data: bytes) -> Iterator[Image.Image]:
     """Opens with Pillow, and turns its many errors, in the block too, into BadItem."""
@@ -108,7 +127,7 @@ def open_image(data: bytes) -> Iterator[Image.Image]:
     except Image.UnidentifiedImageError:
         cause = "is empty" if not data else "is not an image that we can read"
         raise BadItem(f"{cause}; save it as JPEG or PNG, or remove it") from None
-    except (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error, av.FFmpegError) as error:
         raise BadItem(f"is cut short or damaged ({error}); restore or remove it") from None
 
 

@@ -32,8 +32,12 @@ def measure(pixels: Array) -> Measures:
 
 def _thumbnail(pixels: Array) -> Array:
     # Sampling to a power of two first keeps every step on OpenCV's vectorised paths.
-    side = 256 if pixels.size > 3 * 512 * 512 else 128
-    return resize(cv2.cvtColor(cv2.resize(pixels, (side, side)), cv2.COLOR_RGB2GRAY), _THUMBNAIL)
+    side = 256 if pixels.size > 3 * 720 * 720 else 128 if pixels.size > 3 * 128 * 128 else 64
+    if pixels.size < 3 * 400 * 400:
+        grey = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (side, side))
+    else:
+        grey = cv2.cvtColor(cv2.resize(pixels, (side, side)), cv2.COLOR_RGB2GRAY)
+    return resize(grey, _THUMBNAIL)
 
 
 def sketch(thumbnail: Array) -> list[int]:

@@ -1,5 +1,7 @@
 """Transform's `preprocessing_fn`: it analyses the facts, and emits the serving graph."""
 
+import functools
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,10 +17,17 @@ from tfx_vision.models.settings import configured_reader
 from tfx_vision.schemas import fields
 
 
+@functools.lru_cache(maxsize=1)
+def _reader(config_text: str) -> Reader:
+    """Transform traces its function three times. With one reader, decoding is traced once."""
+    config = json.loads(config_text)
+    return configured_reader(Selection.of(config["datasets"], "train"), config)
+
+
 def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]) -> Batch:
     """Gives the model's normalised inputs, `channel_mean`, `channel_std` and any `class_weights`."""
-    data = Selection.of(custom_config["datasets"], "train")
-    reader = configured_reader(data, custom_config)
+    reader = _reader(json.dumps(custom_config))
+    data = reader.data
     classes = data.labels.count if data.labels.names else 0
     count, sums, squares, per_class = tf.split(_totals(inputs, classes), [1, 3, 3, classes])
     mean = sums / count

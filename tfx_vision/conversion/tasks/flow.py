@@ -193,7 +193,8 @@ class FlowConverter(ImportingConverter[FlowOptions]):
 
     def _store(self, field: FlowField, placement: Placement) -> _StoredField:
         vectors, valid = placement.flow(field.vectors, field.valid)
-        lengths = cv2.magnitude(*cv2.split(vectors))
+        # OpenCV's own magnitude rounds differently with the buffer's alignment.
+        lengths = np.sqrt(np.square(vectors[..., 0]) + np.square(vectors[..., 1]))
         longest = float(lengths.max())
         if longest > np.finfo(self.options.flow_dtype).max:
             raise BadItem(

@@ -11,7 +11,7 @@ from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.draws import Draws, Number
 from tfx_vision.inputs.geometry import to_bytes
 from tfx_vision.inputs.reader import Batch, Reader, Sampler
-from tfx_vision.inputs.scalars import branch, is_static, larger, nearest, real
+from tfx_vision.inputs.scalars import branch, is_static, larger, nearest, smaller
 from tfx_vision.inputs.selection import Index, Selection
 from tfx_vision.inputs.view import Pair, View
 from tfx_vision.schemas.fields import IMAGE
@@ -24,27 +24,25 @@ _CENTRE_SIDE, _INSTANCE_SIDE = 247, 239
 _GREY_CHANCE = 0.25
 
 
-def stretched_crop(record: Parsed, stretched: Number, corner: Pair, side: int) -> tf.Tensor:
+def stretched_view(stretched: Number, corner: Pair, side: int) -> View:
     """What `side` pixels from `corner` would show after a resize to `stretched`, zero outside it.
 
-    One bilinear sampling of only the source pixels that it needs.
+    It is one resize of only the source pixels that it needs, whose edges are rounded to whole pixels.
     """
-    if is_static(stretched) and stretched == CROP_SIDE:
-        return record.image(
-            record[IMAGE.key], View(record.size, corner, *[(side, side)] * 2, (0, 0), (side, side))
-        )
-    step = CROP_SIDE / real(stretched)
-    first = (tf.cast(tf.stack(corner), tf.float32) + 0.5) * step - 0.5
-    last = first + (side - 1) * step
-    low = tf.maximum(tf.floor(first) - 1, 0)
-    span = tf.minimum(tf.math.ceil(last) + 1, CROP_SIDE - 1) - low
-    top, left, rows, columns = tf.unstack(tf.cast(tf.concat([low, span + 1], 0), tf.int32))
-    window = rows, columns
-    pixels, _ = record.windows(
-        [record[IMAGE.key]], View(record.size, (top, left), window, window, (0, 0), window)
-    )
-    box = tf.concat([(first - low) / span, (last - low) / span], 0)
-    return tf.squeeze(to_bytes(tf.image.crop_and_resize(pixels, box[None], [0], (side, side))), 0)
+
+    def in_source(edge: Number) -> Number:
+        return (2 * edge * CROP_SIDE + stretched) // (2 * stretched)
+
+    axes = []
+    for start in corner:
+        low, high = larger(start, 0), smaller(start + side, stretched)
+        axes.append((in_source(low), in_source(high) - in_source(low), high - low, low - start))
+    first, window, scaled, offset = zip(*axes, strict=True)
+    if side == EXEMPLAR_SIDE or (is_static(stretched) and stretched == CROP_SIDE):
+        # These never reach an edge, and saying so spares the checks.
+        scaled, offset = (side, side), (0, 0)
+        window = scaled if is_static(stretched) else window
+    return View((CROP_SIDE, CROP_SIDE), first, window, scaled, offset, (side, side), can_halve=False)
 
 
 def _grey(pixels: tf.Tensor) -> tf.Tensor:
@@ -162,8 +160,8 @@ class TrackingReader(Reader):
                 centred + draws.up_to("crop", spare, spare // 2) + (_INSTANCE_SIDE - side) // 2
                 for _ in range(2)
             )
-            target = tf.stack([real(stretched - side) / 2 - real(start) for start in (top, left)])
-            crops.append((stretched_crop(record, stretched, (top, left), side), target))
+            view = stretched_view(stretched, (top, left), side)
+            crops.append((record.image(record[IMAGE.key], view), view.moved(CROP_SIDE / 2) - side / 2))
         return crops
 
     def supervised(self, batch: Batch) -> tuple[Any, tf.Tensor, tf.Tensor]:

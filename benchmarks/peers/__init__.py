@@ -1,0 +1,1 @@
+"""What users would write instead, given their best settings."""
