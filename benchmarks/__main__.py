@@ -11,17 +11,30 @@ from benchmarks.workloads import ALL
 
 COMPARISONS = {
     "write": (writing.compare, [name for name in ALL if name != "long-video"]),
-    "read": (reading.compare, [name for name in ALL if name == ALL[name].task or ALL[name].reading]),
+    "read": (
+        reading.compare,
+        [name for name in ALL if name == ALL[name].task or ALL[name].reading],
+    ),
 }
-SCALE = {suite.__name__: suite for suite in (scale.cores, scale.memory, scale.ten_million, scale.planning, scale.start_up)}
+SCALE = {
+    suite.__name__: suite
+    for suite in (scale.cores, scale.memory, scale.ten_million, scale.planning, scale.start_up)
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--suites", nargs="*", choices=[*COMPARISONS, *SCALE], default=[*COMPARISONS, *SCALE])
+    parser.add_argument(
+        "--suites", nargs="*", choices=[*COMPARISONS, *SCALE], default=[*COMPARISONS, *SCALE]
+    )
     parser.add_argument("--workloads", nargs="+", choices=ALL, default=list(ALL))
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "tfx-vision-benchmarks", help="keeps the inputs, and the results of suites that are not run again")
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path(tempfile.gettempdir()) / "tfx-vision-benchmarks",
+        help="keeps the inputs, and the results of suites that are not run again",
+    )
     parser.add_argument("--chart", type=Path, help="where to save the chart")
     args = parser.parse_args()
 
@@ -34,7 +47,12 @@ def main() -> None:
         else:
             compare, names = COMPARISONS[suite]
             for name in filter(args.workloads.__contains__, names):
-                arguments = name, ALL[name].source(inputs / name), fresh(args.work / "scratch"), args.repeats
+                arguments = (
+                    name,
+                    ALL[name].source(inputs / name),
+                    fresh(args.work / "scratch"),
+                    args.repeats,
+                )
                 results.setdefault(suite, {})[name] = isolated(compare, *arguments)
                 saved.write_text(json.dumps(results))
         saved.write_text(json.dumps(results))

@@ -19,7 +19,11 @@ def on_all_cores(function, values) -> float:
     cv2.setNumThreads(1)
     with ThreadPoolExecutor(CORES) as pool:
         shares = [values[start::CORES] for start in range(CORES)]
-        return timed(lambda: list(pool.map(lambda share: [function(value) and None for value in share], shares)))
+        return timed(
+            lambda: list(
+                pool.map(lambda share: [function(value) and None for value in share], shares)
+            )
+        )
 
 
 def _decode_video(path):
@@ -30,13 +34,19 @@ def _decode_video(path):
 
 def _decode_still(path):
     data = Path(path).read_bytes()
-    pixels = simplejpeg.decode_jpeg(data) if path.endswith(".jpg") else cv2.imdecode(np.frombuffer(data, np.uint8), -1)
+    pixels = (
+        simplejpeg.decode_jpeg(data)
+        if path.endswith(".jpg")
+        else cv2.imdecode(np.frombuffer(data, np.uint8), -1)
+    )
     return pixels.size
 
 
 def _encode(size, count, quality) -> float:
     frames = list(itertools.islice(footage(size), 0, 400, 10))
-    return on_all_cores(lambda n: simplejpeg.encode_jpeg(frames[n % 40], quality, "RGB", "420"), range(count))
+    return on_all_cores(
+        lambda n: simplejpeg.encode_jpeg(frames[n % 40], quality, "RGB", "420"), range(count)
+    )
 
 
 def writing(task: str, source: Path, options: dict) -> float:
@@ -48,10 +58,18 @@ def writing(task: str, source: Path, options: dict) -> float:
     if task == "segmentation":
         items += map(str, source.glob("gtFine/*/*/*"))
     if task not in ("triplets", "flow"):
-        return on_all_cores(_decode_still, [item if isinstance(item, str) else item[0] for item in items])
+        return on_all_cores(
+            _decode_still, [item if isinstance(item, str) else item[0] for item in items]
+        )
     size, count = (options["height"], options["width"]), len(items) * _decode_video(items[0])
     seconds = on_all_cores(_decode_video, items) + _encode(size, count, 95)
     if task == "flow":
-        grey = [cv2.cvtColor(f, cv2.COLOR_RGB2GRAY) for f in itertools.islice(footage(working_size((240, 320), size)), 400)]
-        seconds += on_all_cores(lambda n: compute_flow(grey[n % 399], grey[n % 399 + 1], "dis").size, range(count * 15 // 16))
+        grey = [
+            cv2.cvtColor(f, cv2.COLOR_RGB2GRAY)
+            for f in itertools.islice(footage(working_size((240, 320), size)), 400)
+        ]
+        seconds += on_all_cores(
+            lambda n: compute_flow(grey[n % 399], grey[n % 399 + 1], "dis").size,
+            range(count * 15 // 16),
+        )
     return seconds

@@ -12,7 +12,9 @@ from benchmarks.harness import fresh, in_turn, isolated, memory_mb, ratio, timed
 from benchmarks.workloads import ALL, clips
 
 
-def _convert(name: str, source: Path, out: Path, options: dict | None = None) -> tuple[float, float]:
+def _convert(
+    name: str, source: Path, out: Path, options: dict | None = None
+) -> tuple[float, float]:
     from tfx_vision import convert
 
     options = ALL[name].options if options is None else options
@@ -29,10 +31,18 @@ def _read(dataset: Path, options: dict) -> float:
 
 def cores(inputs: Path, work: Path, repeats: int) -> dict:
     def on(name: str, count: int):
-        return lambda: isolated(_convert, name, ALL[name].source(inputs / name), work / "out", cores=count)[0]
+        return lambda: isolated(
+            _convert, name, ALL[name].source(inputs / name), work / "out", cores=count
+        )[0]
 
-    seconds = {name: in_turn(repeats, one=on(name, 1), two=on(name, 2)) for name in ("long-video", "classification")}
-    return {f"2 cores over 1: {ALL[name].description}": ratio(each["one"], each["two"]) for name, each in seconds.items()}
+    seconds = {
+        name: in_turn(repeats, one=on(name, 1), two=on(name, 2))
+        for name in ("long-video", "classification")
+    }
+    return {
+        f"2 cores over 1: {ALL[name].description}": ratio(each["one"], each["two"])
+        for name, each in seconds.items()
+    }
 
 
 def _linked(paths: list[Path], folder: Path, copies: int) -> Path:
@@ -48,13 +58,24 @@ def memory(inputs: Path, work: Path, repeats: int) -> dict:
     for name, count in (("triplets", 3), ("classification", 2000)):
         paths = sorted(ALL[name].source(inputs / name).glob("*/*"))[:count]
         for copies in (1, 10):
-            source, options = _linked(paths, fresh(work / "in"), copies), ALL[name].options | {"splits": "train=1"}
+            source, options = (
+                _linked(paths, fresh(work / "in"), copies),
+                ALL[name].options | {"splits": "train=1"},
+            )
             label = f"{count * copies:,} {name} sources"
-            result[f"MB, convert, {label}"] = isolated(_convert, name, source, work / "out", options)[1]
+            result[f"MB, convert, {label}"] = isolated(
+                _convert, name, source, work / "out", options
+            )[1]
             result[f"MB, input_fn, {label}"] = isolated(_read, work / "out", ALL[name].reading)
-            result[f"MB, ExampleGen through Transform, {label}"] = isolated(writing.pipeline_memory, name, source, work / "tfx")
+            result[f"MB, ExampleGen through Transform, {label}"] = isolated(
+                writing.pipeline_memory, name, source, work / "tfx"
+            )
     source = ALL["triplets-1080p"].source(inputs / "triplets-1080p")
-    return result | {"MB, convert, 1080p at full size": isolated(_convert, "triplets-1080p", source, work / "out", {})[1]}
+    return result | {
+        "MB, convert, 1080p at full size": isolated(
+            _convert, "triplets-1080p", source, work / "out", {}
+        )[1]
+    }
 
 
 def _first_batch(dataset: Path, start_step: int) -> tuple[float, float]:
@@ -70,11 +91,15 @@ def _first_batch(dataset: Path, start_step: int) -> tuple[float, float]:
 def ten_million(inputs: Path, work: Path, repeats: int) -> dict:
     """One real shard, linked under enough names to hold ten million records."""
     out = work / "out"
-    isolated(_convert, "classification", ALL["classification"].source(inputs / "classification"), out)
+    isolated(
+        _convert, "classification", ALL["classification"].source(inputs / "classification"), out
+    )
     manifest = json.loads((out / "manifest.json").read_text())
     split = manifest["splits"]["train"]
     shard = max(split["shards"], key=lambda shard: shard["records"])
-    split["shards"] = [shard | {"name": f"copy-{n}.tfrecord"} for n in range(-(-(10**7) // shard["records"]))]
+    split["shards"] = [
+        shard | {"name": f"copy-{n}.tfrecord"} for n in range(-(-(10**7) // shard["records"]))
+    ]
     split["records"] = split["examples"] = len(split["shards"]) * shard["records"]
     for copy in split["shards"]:
         for folder, suffix in (("Split-train", ".tfrecord"), ("index/Split-train", ".index")):
@@ -82,9 +107,14 @@ def ten_million(inputs: Path, work: Path, repeats: int) -> dict:
     (out / "manifest.json").write_text(json.dumps(manifest))
     result = {}
     for what, step in (("first batch", 0), ("resume at step 100,000,000", 10**8)):
-        seconds, extra = zip(*(isolated(_first_batch, out, step) for _ in range(repeats)), strict=True)
+        seconds, extra = zip(
+            *(isolated(_first_batch, out, step) for _ in range(repeats)), strict=True
+        )
         label = f"{what}, 10 million records in {len(split['shards']):,} shards"
-        result |= {f"s, {label}": statistics.median(seconds), f"MB above TensorFlow, {label}": max(extra)}
+        result |= {
+            f"s, {label}": statistics.median(seconds),
+            f"MB above TensorFlow, {label}": max(extra),
+        }
     return result
 
 
@@ -119,7 +149,10 @@ def planning(inputs: Path, work: Path, repeats: int) -> dict:
 
 
 def start_up(inputs: Path, work: Path, repeats: int) -> dict:
-    tiny, program = clips(fresh(work / "tiny"), 1, 12, (64, 96)), Path(sys.executable).with_name("tfx-vision")
+    tiny, program = (
+        clips(fresh(work / "tiny"), 1, 12, (64, 96)),
+        Path(sys.executable).with_name("tfx-vision"),
+    )
     lines = {
         "convert of one tiny clip": ["convert", "triplets", tiny, work / "out"],
         "inspect": ["inspect", work / "out"],

@@ -13,7 +13,11 @@ _VIDEO = {
     "ours s": "{python:.1f}", "ffmpeg s": "{ffmpeg:.1f}", "ratio": "**{ffmpeg_ratio:.1f}x**",
     "PSNR dB, ours / stock / ffmpeg": "{ours_psnr:.1f} / {stock_psnr:.1f} / {ffmpeg_psnr:.1f}", "MB, ours / ffmpeg": "{ours_mb:.0f} / {ffmpeg_mb:.0f}",
 }  # fmt: skip
-_PIPELINE = {"ours s": "{ours_pipeline:.1f}", "stock s": "{stock_pipeline:.1f}", "ratio": "**{pipeline_ratio:.1f}x**"}
+_PIPELINE = {
+    "ours s": "{ours_pipeline:.1f}",
+    "stock s": "{stock_pipeline:.1f}",
+    "ratio": "**{pipeline_ratio:.1f}x**",
+}
 _READING = {
     "ours, uint8": "{ours:,.0f}", "ours, float32": "{float32:,.0f}", "tf.data peer": "{peer:,.0f}", "ratio": "**{ratio:.1f}x**",
     "decoder alone": "{limit:,.0f}", "decoder / ours": "{of_limit:.2f}",
@@ -21,7 +25,9 @@ _READING = {
 _RAW = {"ours, raw": "{raw:,.0f}", "Grain, JPEG": "{grain:,.0f}", "ratio": "**{grain_ratio:.1f}x**"}
 
 
-def _table(title: str, columns: dict[str, str], rows: dict[str, dict], needs: str = "ratio") -> Iterator[str]:
+def _table(
+    title: str, columns: dict[str, str], rows: dict[str, dict], needs: str = "ratio"
+) -> Iterator[str]:
     if rows := {name: row for name, row in rows.items() if needs in row}:
         yield f"\n### {title}\n\n| workload | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}"
         for name, row in rows.items():
@@ -41,7 +47,10 @@ def markdown(results: dict) -> str:
     lines += _table("Reading `--codec raw`, examples a second", _RAW, read, "grain")
     lines.append("\n### Scale and start-up\n\n| measure | value |\n|---|--:|")
     for suite in [name for name in results if name not in ("write", "read")]:
-        lines += [f"| {name} | {value:,.{0 if value > 50 else 2}f} |" for name, value in results[suite].items()]
+        lines += [
+            f"| {name} | {value:,.{0 if value > 50 else 2}f} |"
+            for name, value in results[suite].items()
+        ]
     return "\n".join(lines) + "\n"
 
 
@@ -55,8 +64,14 @@ def chart(results: dict, path: Path) -> None:
     ]
     names = [name for name in results["write"] if name in results["read"]][::-1]
     figure = Figure((10, 3), layout="constrained")
-    for axes, (title, suite, key, target) in zip(figure.subplots(1, 3, sharey=True), panels, strict=True):
-        axes.bar_label(axes.barh(names, [results[suite][name][key] for name in names], color="#3d6fb4"), fmt="%.1fx", padding=2)
+    for axes, (title, suite, key, target) in zip(
+        figure.subplots(1, 3, sharey=True), panels, strict=True
+    ):
+        axes.bar_label(
+            axes.barh(names, [results[suite][name][key] for name in names], color="#3d6fb4"),
+            fmt="%.1fx",
+            padding=2,
+        )
         axes.axvline(target, color="#888", linestyle=":", zorder=0)
         axes.set_title(title, fontsize=10)
         axes.set_xlabel("times as fast; the dotted line is the target", fontsize=8)

@@ -23,10 +23,18 @@ def launch(root: Path, steps: list, beam_args: list[str]) -> list[float]:
     from tfx import v1 as tfx
     from tfx.orchestration.portable.launcher import Launcher
 
-    metadata = tfx.orchestration.metadata.sqlite_metadata_connection_config(str(root / "metadata.db"))
+    metadata = tfx.orchestration.metadata.sqlite_metadata_connection_config(
+        str(root / "metadata.db")
+    )
     seconds, start = {}, Launcher.launch
-    with mock.patch.object(Launcher, "launch", lambda self: seconds.update({self._pipeline_node.node_info.id: timed(start, self)})):
-        pipeline = tfx.dsl.Pipeline("benchmark", str(root), metadata, steps, beam_pipeline_args=beam_args)
+    with mock.patch.object(
+        Launcher,
+        "launch",
+        lambda self: seconds.update({self._pipeline_node.node_info.id: timed(start, self)}),
+    ):
+        pipeline = tfx.dsl.Pipeline(
+            "benchmark", str(root), metadata, steps, beam_pipeline_args=beam_args
+        )
         tfx.orchestration.LocalDagRunner().run(pipeline)
     return [seconds[step.id] for step in steps]
 
@@ -38,7 +46,9 @@ def our_steps(name: str, source: Path) -> list:
     gen = example_gen_class(ALL[name].task)(source, **ALL[name].options)
     facts, schema = gen.outputs["facts"], gen.outputs["schema"]
     statistics_gen = components.VisionStatisticsGen(facts)
-    validator = components.VisionExampleValidator(statistics_gen.outputs["statistics"], schema, stop=False)
+    validator = components.VisionExampleValidator(
+        statistics_gen.outputs["statistics"], schema, stop=False
+    )
     return [gen, statistics_gen, validator, components.VisionTransform(facts, schema)]
 
 
@@ -53,7 +63,25 @@ def _ffmpeg(source: Path, out: Path, height: int, width: int) -> None:
     def convert(path: str) -> None:
         target = out / f"{Path(path).stem}.mjpeg"
         scaling = ["-vf", f"scale={width}:{height}:flags=area", "-pix_fmt", "yuvj420p"]
-        subprocess.run(["ffmpeg", "-v", "error", "-nostdin", "-threads", "1", "-i", path, *scaling, "-q:v", "2", "-threads", "1", target], check=True)
+        subprocess.run(
+            [
+                "ffmpeg",
+                "-v",
+                "error",
+                "-nostdin",
+                "-threads",
+                "1",
+                "-i",
+                path,
+                *scaling,
+                "-q:v",
+                "2",
+                "-threads",
+                "1",
+                target,
+            ],
+            check=True,
+        )
 
     with ThreadPoolExecutor(CORES) as pool:
         list(pool.map(convert, converters.items("triplets", source)))
@@ -66,12 +94,18 @@ def _psnr(source: Path, frames: list[bytes]) -> float:
     decoded = [cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB) for data in frames]
     with av.open(converters.items("triplets", source)[0]) as container:
         # Full-size chroma first, since the direct conversion repeats it in blocks.
-        originals = (f.reformat(format="yuv444p").to_ndarray(format="rgb24") for f in container.decode(video=0))
-        truth = [cv2.resize(f, decoded[0].shape[1::-1], interpolation=cv2.INTER_AREA) for f in itertools.islice(originals, len(frames))]
+        originals = (
+            f.reformat(format="yuv444p").to_ndarray(format="rgb24")
+            for f in container.decode(video=0)
+        )
+        truth = [
+            cv2.resize(f, decoded[0].shape[1::-1], interpolation=cv2.INTER_AREA)
+            for f in itertools.islice(originals, len(frames))
+        ]
     return cv2.PSNR(np.vstack(decoded), np.vstack(truth))
 
 
-def _quality(source: Path, work: Path, options: dict) -> dict[str, float]:
+def _quality(source: Path, work: Path, options: dict, peer: dict) -> dict[str, float]:
     import tfx_vision
     from tfx_vision.schemas.wire import decode_example, read_records
 
@@ -79,8 +113,11 @@ def _quality(source: Path, work: Path, options: dict) -> dict[str, float]:
     dataset = tfx_vision.convert("triplets", path, fresh(work / "one"), max_per_video=20, **options)
     with open(dataset.file(dataset.split("train").shards[0].records_path("train")), "rb") as shard:
         ours = list(map(decode_example, read_records(shard)))
-    stock = list(itertools.islice(converters.triplets(path, **options), 20))
-    frames = {name: [record[key][0] for record in found for key in keys] for name, found in (("ours", ours), ("stock", stock))}
+    stock = list(itertools.islice(converters.triplets(path, **options, **peer), 20))
+    frames = {
+        name: [record[key][0] for record in found for key in keys]
+        for name, found in (("ours", ours), ("stock", stock))
+    }
     parts = (work / "ffmpeg" / f"{Path(path).stem}.mjpeg").read_bytes().split(b"\xff\xd9")
     frames["ffmpeg"] = [part + b"\xff\xd9" for part in parts[:60]]
     return {f"{name}_psnr": _psnr(source, found) for name, found in frames.items()}
@@ -92,17 +129,31 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
     from tfx_vision.conversion.beam_args import IN_PROCESS_RUNNER
 
     task, options = ALL[name].task, ALL[name].options
+    for path in (source if source.is_dir() else source.parent).rglob("*.*"):
+        path.read_bytes()  # Neither side should be the one that waits for the disk.
     totals = {"ours": [], "stock": []}
     # Naming an image stops TFX from building an sdist of itself.
-    stock_args = [f"--runner={IN_PROCESS_RUNNER}", "--sdk_container_image=unused", "--tfxio_use_byte_size_batching"]
-    threads = [*stock_args, "--direct_running_mode=multi_threading", f"--direct_num_workers={CORES}"]
+    stock_args = [
+        f"--runner={IN_PROCESS_RUNNER}",
+        "--sdk_container_image=unused",
+        "--tfxio_use_byte_size_batching",
+    ]
+    threads = [
+        *stock_args,
+        "--direct_running_mode=multi_threading",
+        f"--direct_num_workers={CORES}",
+    ]
 
     def ours() -> float:
         totals["ours"].append(launch(fresh(work / "ours"), our_steps(name, source), []))
         return totals["ours"][-1][0]
 
     def stock(arguments: list[str]) -> list[float]:
-        return launch(fresh(work / "stock"), stock_tfx.steps(task, source, options, fresh(work / "job")), arguments)
+        return launch(
+            fresh(work / "stock"),
+            stock_tfx.steps(task, source, options | ALL[name].peer, fresh(work / "job")),
+            arguments,
+        )
 
     # Each stock step gets its better time of Beam's threads and its single worker.
     single_worker = stock(stock_args)
@@ -112,12 +163,26 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
         return totals["stock"][-1][0]
 
     flags = [part for key, value in options.items() for part in (f"--{key}", str(value))]
-    command = [sys.executable, "-m", "tfx_vision", "convert", task, source, work / "command", *flags]
+    command = [
+        sys.executable,
+        "-m",
+        "tfx_vision",
+        "convert",
+        task,
+        source,
+        work / "command",
+        *flags,
+    ]
     contestants = {
-        "python": lambda: timed(tfx_vision.convert, task, source, fresh(work / "python"), **options),
+        "python": lambda: timed(
+            tfx_vision.convert, task, source, fresh(work / "python"), **options
+        ),
         "stock": best_stock,
         "component": ours,
-        "command": lambda: fresh(work / "command") and timed(subprocess.run, command, check=True, capture_output=True),
+        "command": lambda: (
+            fresh(work / "command")
+            and timed(subprocess.run, command, check=True, capture_output=True)
+        ),
         "limit": lambda: limits.writing(task, source, options),
     }
     if task == "triplets":
@@ -134,6 +199,9 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
         "stock_mb": megabytes(work / "stock", "*/examples/*/Split-*/*"),
     }
     if task == "triplets":
-        result |= {"ffmpeg_ratio": ratio(seconds["ffmpeg"], seconds["python"]), "ffmpeg_mb": megabytes(work / "ffmpeg", "*")}
-        result |= _quality(source, work, options)
+        result |= {
+            "ffmpeg_ratio": ratio(seconds["ffmpeg"], seconds["python"]),
+            "ffmpeg_mb": megabytes(work / "ffmpeg", "*"),
+        }
+        result |= _quality(source, work, options, ALL[name].peer)
     return result

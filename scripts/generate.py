@@ -15,15 +15,25 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def option_rows(kind: type, inherited: type | None = None) -> Iterator[str]:
-    shared = {(f.name, f.default) for f in msgspec.structs.fields(inherited)} if inherited else set()
+    shared = (
+        {(f.name, f.default) for f in msgspec.structs.fields(inherited)} if inherited else set()
+    )
     yield "| option | meaning | default |\n|---|---|---|"
     for field in msgspec.inspect.type_info(kind).fields:
         if (field.name, field.default) not in shared:
             described, inner = field.type.extra_json_schema, field.type.type
-            choices = next((t.values for t in getattr(inner, "types", [inner]) if hasattr(t, "values")), ())
-            usage = f"{flag(field.name)} {described.get('title') or '|'.join(choices)}".strip().replace("|", "\\|")
+            choices = next(
+                (t.values for t in getattr(inner, "types", [inner]) if hasattr(t, "values")), ()
+            )
+            usage = (
+                f"{flag(field.name)} {described.get('title') or '|'.join(choices)}".strip().replace(
+                    "|", "\\|"
+                )
+            )
             meaning, _, usual = described["description"].partition(" (default: ")
-            default = usual.removesuffix(")") or ("" if field.default in (None, False) else field.default)
+            default = usual.removesuffix(")") or (
+                "" if field.default in (None, False) else field.default
+            )
             yield f"| `{usage}` | {meaning} | {default} |"
 
 
@@ -54,4 +64,6 @@ def reference() -> str:
 if __name__ == "__main__":
     (ROOT / "docs" / "reference.md").write_text(reference())
     for task_name in TASK_NAMES:
-        (ROOT / "tfx_vision" / "schemas" / f"{task_name}.pbtxt").write_bytes(schema_text(build_schema(task_name)))
+        (ROOT / "tfx_vision" / "schemas" / f"{task_name}.pbtxt").write_bytes(
+            schema_text(build_schema(task_name))
+        )

@@ -27,15 +27,44 @@ from tfx_vision.samples.tasks import write_sample
 from tfx_vision.schemas.tasks import get_task
 from tfx_vision.schemas.wire import encode_example
 
-ODD = [b"", b"-1", b"0", b"nan", b"inf", b"1e308", b"1e-320", b"9" * 30, b"9" * 5000, b'"', b"\0", b"\n", b",", b";", b"../", b"\xff\xfe", b"\xff\xff\xff\x7f", b"[" * 2000, "²".encode()]
+ODD = [
+    b"",
+    b"-1",
+    b"0",
+    b"nan",
+    b"inf",
+    b"1e308",
+    b"1e-320",
+    b"9" * 30,
+    b"9" * 5000,
+    b'"',
+    b"\0",
+    b"\n",
+    b",",
+    b";",
+    b"../",
+    b"\xff\xfe",
+    b"\xff\xff\xff\x7f",
+    b"[" * 2000,
+    "²".encode(),
+]
 
 
 def mutate(data, rng):
     for _ in range(rng.randint(1, 3)):
         start = rng.randrange(min(len(data), rng.choice([16, 10**6])) + 1)
         words = [match.span() for match in re.finditer(rb"[\w.]+", data[:4000])]
-        start, stop = rng.choice([(start, start), (start, start + 4), (start, len(data)), *rng.sample(words, min(3, len(words)))])
-        data = data[:start] + rng.choice([*ODD, rng.randbytes(4), data[start:stop] * 3]) + data[stop:]
+        start, stop = rng.choice(
+            [
+                (start, start),
+                (start, start + 4),
+                (start, len(data)),
+                *rng.sample(words, min(3, len(words))),
+            ]
+        )
+        data = (
+            data[:start] + rng.choice([*ODD, rng.randbytes(4), data[start:stop] * 3]) + data[stop:]
+        )
     return data
 
 
@@ -58,12 +87,22 @@ def targets(work):
     yield table, converting("classification", table)
     for frame in (1, 2):
         save_image(work / f"flow/1_img{frame}.png", photo(frame, (4, 4)))
-    yield write(work / "flow/1_flow.flo", flo(np.ones((4, 4, 2)))), converting("flow", work / "flow")
-    yield write(work / "flow/FlyingChairs_train_val.txt", "1\n2\n"), converting("flow", work / "flow")
+    yield (
+        write(work / "flow/1_flow.flo", flo(np.ones((4, 4, 2)))),
+        converting("flow", work / "flow"),
+    )
+    yield (
+        write(work / "flow/FlyingChairs_train_val.txt", "1\n2\n"),
+        converting("flow", work / "flow"),
+    )
     lists = {
         "ucf101": ("A/v_A_g01_c01.avi", "trainlist01.txt", "A/v_A_g01_c01.avi 1\n"),
         "hmdb51": ("a/b.avi", "a_test_split1.txt", "b.avi 1 \n"),
-        "kinetics": ("x_000001_000002.mp4", "k.csv", "label,youtube_id,time_start,time_end,split\na,x,1,2,train\n"),
+        "kinetics": (
+            "x_000001_000002.mp4",
+            "k.csv",
+            "label,youtube_id,time_start,time_end,split\na,x,1,2,train\n",
+        ),
     }
     for layout, (video, name, text) in lists.items():
         save_video(work / layout / video, [photo(0, (16, 16))] * 2)
@@ -73,7 +112,10 @@ def targets(work):
         for path in sorted((work / layout).rglob("*")):
             if path.suffix in (".txt", ".label", ".xml"):
                 yield path, converting("tracking", work / layout)
-    index = write(work / "siamfc/a.pickle", pickle.dumps({"videos": test_tracking.curated(work / "siamfc", [[0]])}, 2))
+    index = write(
+        work / "siamfc/a.pickle",
+        pickle.dumps({"videos": test_tracking.curated(work / "siamfc", [[0]])}, 2),
+    )
     yield index, converting("tracking", index)
 
     dataset = convert("boxes", work / "boxes/boxes.csv", work / "dataset")

@@ -46,7 +46,9 @@ def main():
         if had_one or (out / "manifest.json").exists():
             assert (out / "manifest.json").read_bytes() in versions
             for name, split in open_dataset(out).manifest.splits.items():
-                assert all(checksum_of(str(out / s.records_path(name))) == s.checksum for s in split.shards)
+                assert all(
+                    checksum_of(str(out / s.records_path(name))) == s.checksum for s in split.shards
+                )
         assert not in_child(out, **NEW)
         assert contents(out) == contents(work / "new")
     print(kills)

@@ -33,7 +33,10 @@ def records(dataset, split="*"):
             values = list(getattr(feature, feature.WhichOneof("kind")).value)
             record[key] = values[0] if len(values) == 1 and key not in varying else values
         found.append(record)
-    return sorted(found, key=lambda r: (r["source/id"].split(b"#")[0], r.get("frames/frameNos"), r["source/id"]))
+    return sorted(
+        found,
+        key=lambda r: (r["source/id"].split(b"#")[0], r.get("frames/frameNos"), r["source/id"]),
+    )
 
 
 def ids(dataset, split="*"):
@@ -75,7 +78,9 @@ def photo(seed, size=(48, 64)):
 
 def encoded(array, kind="PNG", **options):
     buffer = io.BytesIO()
-    (array if isinstance(array, Image.Image) else Image.fromarray(array)).save(buffer, kind, **options)
+    (array if isinstance(array, Image.Image) else Image.fromarray(array)).save(
+        buffer, kind, **options
+    )
     return buffer.getvalue()
 
 
@@ -115,7 +120,9 @@ def save_yuv(path, yuv, bits=8, **tags):
     """Three lossless frames of one colour, given as code values."""
     layout = "yuv420p" if bits == 8 else "yuv420p10le"
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", 25, {"qp": "0"}, width=32, height=32, pix_fmt=layout)
+        stream = container.add_stream(
+            "libx264", 25, {"qp": "0"}, width=32, height=32, pix_fmt=layout
+        )
         for name, value in tags.items():
             setattr(stream.codec_context, name, value)
         frame = av.VideoFrame(32, 32, layout)
@@ -143,4 +150,6 @@ def python(script, *arguments, **options):
 def contents(folder):
     """Every visible file's bytes, by its path in the folder."""
     names = {path.relative_to(folder).as_posix(): path for path in Path(folder).rglob("*")}
-    return {name: path.read_bytes() for name, path in names.items() if path.is_file() and name[0] != "."}
+    return {
+        name: path.read_bytes() for name, path in names.items() if path.is_file() and name[0] != "."
+    }

@@ -47,7 +47,9 @@ SAVED = {
     "quoted": lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
     "title": lambda text: "Labels, March\n\n" + text,
     "blank rows": lambda text: text.replace("\n", "\n\n,,,,,\n"),
-    "upper case": lambda text: text.replace(text.split()[0], text.split()[0].upper()).replace("b.png", "B.PNG"),
+    "upper case": lambda text: text.replace(text.split()[0], text.split()[0].upper()).replace(
+        "b.png", "B.PNG"
+    ),
     "reordered": reordered,
     "backslashes": lambda text: text.replace("img/", ".\\img\\"),
     "header repeated": lambda text: text + text.split()[0],
@@ -55,7 +57,10 @@ SAVED = {
 
 
 @pytest.mark.parametrize("form", SAVED)
-@pytest.mark.parametrize(("task", "text"), [("boxes", CLEAN), ("classification", "path,label\nimg/é.png,dog\nimg/b.png,cat\n")])
+@pytest.mark.parametrize(
+    ("task", "text"),
+    [("boxes", CLEAN), ("classification", "path,label\nimg/é.png,dog\nimg/b.png,cat\n")],
+)
 def test_files_as_people_save_them_give_the_same_records(convert, images, task, text, form):
     clean = records(convert(task, write(images / "clean.csv", text)))
     saved = convert(task, write(images / "saved.csv", SAVED[form](text)), max_reject_fraction=0)
@@ -67,17 +72,25 @@ def test_files_as_people_save_them_give_the_same_records(convert, images, task, 
     [
         ("filename,width,height,class,xmin,ymin,xmax,ymax\nimg/b.png,64,48,a,16,12,48,36", {}),
         ("image,label,xmin,ymin,xmax,ymax,width,height\nimg/b.png,a,16,12,48,36,32,24", {}),
-        ("label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name,image_width,image_height\na,16,12,32,24,img/b.png,64,48", {}),
+        (
+            "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name,image_width,image_height\na,16,12,32,24,img/b.png,64,48",
+            {},
+        ),
         ("ImageID,LabelName,XMin,XMax,YMin,YMax\nimg/b,a,0.25,0.75,0.25,0.75", {}),
         ("path,class,x_center,y_center,width,height\nimg/b.png,a,0.5,0.5,0.5,0.5", {}),
         ("file,x,y,w,h\nimg/b.png,16,12,32,24", {}),
         ("img/b.png,16,12,48,36,a", {}),
-        ("foto,art,l,o,r,u\nimg/b.png,a,16,12,48,36", {"columns": "path=foto,label=art,xmin=l,ymin=o,xmax=r,ymax=u"}),
+        (
+            "foto,art,l,o,r,u\nimg/b.png,a,16,12,48,36",
+            {"columns": "path=foto,label=art,xmin=l,ymin=o,xmax=r,ymax=u"},
+        ),
         ("7,img/b.png,16,12,32,24", {"columns": "label=1,path=2,x=3,y=4,w=5,h=6"}),
     ],
 )
 def test_the_headers_that_labelling_tools_export(convert, images, text, options):
-    (record,) = records(convert("boxes", write(images / "a.csv", text), max_reject_fraction=0, **options))
+    (record,) = records(
+        convert("boxes", write(images / "a.csv", text), max_reject_fraction=0, **options)
+    )
     assert corners(record) == [[16, 12, 48, 36]]
 
 
@@ -97,9 +110,21 @@ def test_an_ambiguous_file_names_its_cause(convert, images, text, message):
 
 
 def test_bad_rows_are_rejected_by_line_and_overhang_is_clipped(convert, images):
-    rows = ["1.5,2.25,10,20", "30,5,10,20", "5,5,5,20", "-9,-9,-2,-2", "nan,1,5,5", "-4,40,70,60", "70,0,90,10", "a,b,c,d", "0.1,0.1,0.5,0.5"]
+    rows = [
+        "1.5,2.25,10,20",
+        "30,5,10,20",
+        "5,5,5,20",
+        "-9,-9,-2,-2",
+        "nan,1,5,5",
+        "-4,40,70,60",
+        "70,0,90,10",
+        "a,b,c,d",
+        "0.1,0.1,0.5,0.5",
+    ]
     text = "path,label,x1,y1,x2,y2\n" + "".join(f"img/b.png,a,{row}\n" for row in rows)
-    dataset = convert("boxes", write(images / "a.csv", text + "img/é.png,a,90,90,99,99\nimg/gone.png,a,1,1,5,5"))
+    dataset = convert(
+        "boxes", write(images / "a.csv", text + "img/é.png,a,90,90,99,99\nimg/gone.png,a,1,1,5,5")
+    )
     (record,) = records(dataset)
     assert corners(record) == [[1.5, 2.25, 10, 20], [0, 40, 64, 48]]
     assert [reject.line for reject in dataset.rejects()] == [3, 4, 5, 6, 8, 9, 10, 11, 12]
@@ -108,7 +133,9 @@ def test_bad_rows_are_rejected_by_line_and_overhang_is_clipped(convert, images):
 
 def test_a_path_that_leaves_the_image_root_is_rejected(convert, images, tmp_path):
     outside = save_image(tmp_path / "secret.png", photo(5))
-    text = f"path,label\n../secret.png,a\n{outside}\t,a\nimg/../../secret.png,a\n{images}/img/b.png,a"
+    text = (
+        f"path,label\n../secret.png,a\n{outside}\t,a\nimg/../../secret.png,a\n{images}/img/b.png,a"
+    )
     dataset = convert("classification", write(images / "a.csv", text))
     assert ids(dataset) == ["img/b.png"]
     assert ["outside" in reject.reason for reject in dataset.rejects()] == [True] * 3
@@ -119,18 +146,39 @@ def test_split_and_group_columns_image_root_and_class_list(convert, raw, tmp_pat
     for number in range(24):
         save_image(raw / f"{number}.png", photo(number, (8, 8)))
     table = write(tmp_path / "a.csv", "\n".join(["path,label,Patient,fold", *rows]))
-    own = convert("classification", table, image_root=raw, split_column="fold", classes=write(tmp_path / "c.txt", "b\r\nz\r\na\r\n"))
-    assert [(r["source/id"], r["image/class/label"]) for r in records(own, "eval")] == [(b"0.png", 2), (b"1.png", 0), (b"2.png", 2)]
+    own = convert(
+        "classification",
+        table,
+        image_root=raw,
+        split_column="fold",
+        classes=write(tmp_path / "c.txt", "b\r\nz\r\na\r\n"),
+    )
+    assert [(r["source/id"], r["image/class/label"]) for r in records(own, "eval")] == [
+        (b"0.png", 2),
+        (b"1.png", 0),
+        (b"2.png", 2),
+    ]
     grouped = convert("classification", table, image_root=raw, group_by="patient")
-    train, held_out = ({r["source/group"] for r in records(grouped, split)} for split in ("train", "eval"))
+    train, held_out = (
+        {r["source/group"] for r in records(grouped, split)} for split in ("train", "eval")
+    )
     assert held_out and not train & held_out and len(train | held_out) == 6
 
 
 @pytest.mark.parametrize(
     "shape",
-    [{"size": (24, 96)}, {"crop": (30, 30)}, {"canvas": (80, 80)}, {"size": (128, 128), "letterbox": True}, {"size": (96, 128), "crop": (90, 140)}],
+    [
+        {"size": (24, 96)},
+        {"crop": (30, 30)},
+        {"canvas": (80, 80)},
+        {"size": (128, 128), "letterbox": True},
+        {"size": (96, 128), "crop": (90, 140)},
+    ],
 )
-@pytest.mark.parametrize("stored", [{}, {"height": 64, "width": 64, "fit": "pad"}, {"height": 48, "width": 32, "fit": "crop"}])
+@pytest.mark.parametrize(
+    "stored",
+    [{}, {"height": 64, "width": 64, "fit": "pad"}, {"height": 48, "width": 32, "fit": "crop"}],
+)
 def test_boxes_move_with_their_pixels(convert, raw, shape, stored):
     image = np.zeros((48, 64, 3), np.uint8)
     image[8:28, 12:36] = 255
@@ -140,19 +188,29 @@ def test_boxes_move_with_their_pixels(convert, raw, shape, stored):
         rows, columns = np.nonzero(example["image"][..., 0] > 0.5)
         assert example["box_mask"][0] == bool(rows.size)
         if rows.size:
-            np.testing.assert_allclose(example["boxes"][0], [rows.min(), columns.min(), rows.max() + 1, columns.max() + 1], atol=1)
+            np.testing.assert_allclose(
+                example["boxes"][0],
+                [rows.min(), columns.min(), rows.max() + 1, columns.max() + 1],
+                atol=1,
+            )
 
 
 def test_thumbnails_give_the_tf1_loaders_tensors(convert, raw):
     save_image(raw / "a" / "1.jpg", photo(0, (301, 403)))
-    table = write(raw / "rows.txt", "a/1.jpg;(100, 200);[10, 20, 210, 120]\na/1.jpg;50 x 25;-5,12.5,30.4,40\n")
+    table = write(
+        raw / "rows.txt", "a/1.jpg;(100, 200);[10, 20, 210, 120]\na/1.jpg;50 x 25;-5,12.5,30.4,40\n"
+    )
     first, second = examples(convert("thumbnails", table))
     canvas = np.zeros((650, 800, 3), np.float32)
     canvas[174:475, 198:601] = pixels(raw / "a" / "1.jpg").astype(np.float32) / 255
     np.testing.assert_allclose(first["image"], canvas, atol=1e-7)
     assert first["gt_bbox"].tolist() == [194, 208, 294, 408]
     assert first["meta"].tolist() == [174, 198, 475, 601, 20, 10, 120, 210, 301, 403]
-    assert (first["thumbnail_dim"].tolist(), first["ratio"], first["name"]) == ([100, 200], 2, b"a/1.jpg")
+    assert (first["thumbnail_dim"].tolist(), first["ratio"], first["name"]) == (
+        [100, 200],
+        2,
+        b"a/1.jpg",
+    )
     assert {first[key].dtype for key in ("gt_bbox", "meta", "thumbnail_dim")} == {np.dtype("int32")}
     assert second["meta"][4:8].tolist() == [13, 0, 40, 30]
     assert examples(convert("thumbnails", table, dims_order="wh"))[0]["ratio"] == 0.5
@@ -160,31 +218,55 @@ def test_thumbnails_give_the_tf1_loaders_tensors(convert, raw):
 
 def test_an_image_larger_than_the_canvas_shrinks_with_its_box(convert, raw):
     save_image(raw / "1.png", photo(0, (100, 400)))
-    (example,) = examples(convert("thumbnails", write(raw / "rows.txt", "1.png;1,1;40,20,400,100")), canvas=(100, 200))
+    (example,) = examples(
+        convert("thumbnails", write(raw / "rows.txt", "1.png;1,1;40,20,400,100")), canvas=(100, 200)
+    )
     assert example["meta"].tolist() == [25, 0, 75, 200, 10, 20, 50, 200, 50, 200]
 
 
 @pytest.mark.parametrize(
     "text",
-    ['Title\r\npath;dims;box\r\n\r\nimg\\b.png;"(4, 2)";"[1, 2, 30, 40]"\r\n;;', "img/b.png\t(4, 2)\t[1, 2, 30, 40]", '"img/b.png","(4, 2)","[1, 2, 30, 40]"'],
+    [
+        'Title\r\npath;dims;box\r\n\r\nimg\\b.png;"(4, 2)";"[1, 2, 30, 40]"\r\n;;',
+        "img/b.png\t(4, 2)\t[1, 2, 30, 40]",
+        '"img/b.png","(4, 2)","[1, 2, 30, 40]"',
+    ],
 )
 def test_thumbnail_files_as_spreadsheets_save_them(convert, images, text):
-    clean = records(convert("thumbnails", write(images / "clean.txt", "img/b.png;(4, 2);[1, 2, 30, 40]")))
-    assert records(convert("thumbnails", write(images / "a.csv", text.encode("utf-16")), max_reject_fraction=0)) == clean
+    clean = records(
+        convert("thumbnails", write(images / "clean.txt", "img/b.png;(4, 2);[1, 2, 30, 40]"))
+    )
+    assert (
+        records(
+            convert(
+                "thumbnails", write(images / "a.csv", text.encode("utf-16")), max_reject_fraction=0
+            )
+        )
+        == clean
+    )
 
 
 def test_class_folders_take_ids_from_sorted_names(convert, raw):
     for seed, name in enumerate(["train/x.png", "car/x.png", "bus/deep/x.png", "stray.png"]):
         save_image(raw / name, photo(seed))
     dataset = convert("classification", raw)
-    assert [(r["image/class/text"], r["image/class/label"]) for r in records(dataset)] == [(b"bus", 0), (b"car", 1), (b"train", 2)]
+    assert [(r["image/class/text"], r["image/class/label"]) for r in records(dataset)] == [
+        (b"bus", 0),
+        (b"car", 1),
+        (b"train", 2),
+    ]
     assert "class folder" in dataset.rejects()[0].reason
 
 
 def test_random_resized_crops_cover_the_stated_areas_and_shapes(convert, raw):
     y, x = np.mgrid[:240, :240]
     save_image(raw / "a" / "ramp.jpg", np.dstack([x, y, y * 0]).astype(np.uint8))
-    crops = np.stack([e["image"] for e in examples(convert("classification", raw), 300, size=(40, 40), normalize=False)]).astype(float)
+    crops = np.stack(
+        [
+            e["image"]
+            for e in examples(convert("classification", raw), 300, size=(40, 40), normalize=False)
+        ]
+    ).astype(float)
     widths = (crops[:, :, -1, 0] - crops[:, :, 0, 0]).mean(1) * 40 / 39
     heights = (crops[:, -1, :, 1] - crops[:, 0, :, 1]).mean(1) * 40 / 39
     areas, aspects = np.abs(widths) * heights / 240**2, np.abs(widths) / heights

@@ -22,9 +22,21 @@ def cli(capfd):
 def test_convert_prints_a_summary_and_no_noise(raw, tmp_path):
     save_video(raw / "a.mp4", numbered(6))
     write(raw / "bad.mp4", b"")
-    done = command("convert", "triplets", raw, tmp_path / "out", "--max-reject-fraction", 0.5, "--", "--runner=DirectRunner")
+    done = command(
+        "convert",
+        "triplets",
+        raw,
+        tmp_path / "out",
+        "--max-reject-fraction",
+        0.5,
+        "--",
+        "--runner=DirectRunner",
+    )
     assert (done.returncode, done.stderr) == (0, "")
-    assert all(text in done.stdout for text in ("layout videos", "2 records", "1 of 2 items rejected", "bad.mp4: is empty"))
+    assert all(
+        text in done.stdout
+        for text in ("layout videos", "2 records", "1 of 2 items rejected", "bad.mp4: is empty")
+    )
 
 
 def test_light_commands_import_no_framework(sample):
@@ -41,8 +53,13 @@ def test_light_commands_import_no_framework(sample):
 
 def test_flags_win_over_the_config_file(cli, raw, tmp_path):
     save_video(raw / "a.mp4", numbered(6))
-    config = write(tmp_path / "c.yaml", "height: 8\nwidth: 8\nframe-step: 2\nsplits: {train: 1}\ntrain_steps: 5")
-    assert cli("convert", "triplets", raw, tmp_path / "out", "--config", config, "--width", 12)[0] == 0
+    config = write(
+        tmp_path / "c.yaml",
+        "height: 8\nwidth: 8\nframe-step: 2\nsplits: {train: 1}\ntrain_steps: 5",
+    )
+    assert (
+        cli("convert", "triplets", raw, tmp_path / "out", "--config", config, "--width", 12)[0] == 0
+    )
     status, out, _ = cli("inspect", tmp_path / "out", "--json")
     assert (status, json.loads(out)["counts"]) == (0, {"train": 1})
     assert json.loads(out)["splits"]["train"]["statistics"]["largest"] == [8, 12]
@@ -82,7 +99,9 @@ def test_validate_and_report(cli, convert, raw, tmp_path):
     status, out, _ = cli("validate", dataset.path, "--json")
     assert (status, json.loads(out)["anomalies"][0]["check"]) == (0, "static_triplets")
     assert cli("validate", dataset.path, "--strict")[0] == 1
-    assert cli("validate", dataset.path, "--schema", write(tmp_path / "s.pbtxt", "nonsense"))[0] == 2
+    assert (
+        cli("validate", dataset.path, "--schema", write(tmp_path / "s.pbtxt", "nonsense"))[0] == 2
+    )
     shutil.rmtree(dataset.file("Split-train"))
     assert cli("validate", dataset.path)[0] == 1
     assert cli("report", dataset.path, "--output", tmp_path / "r.html")[0] == 0

@@ -16,15 +16,31 @@ from tfx_vision import storage
 from tfx_vision.conversion import beam_args
 from tfx_vision.conversion.driver import GraphOnly
 
-DATAFLOW = ["--runner=DataflowRunner", "--dry_run=True", "--no_auth", "--project=test", "--region=us-central1", "--temp_location=gs://test/temp"]
+DATAFLOW = [
+    "--runner=DataflowRunner",
+    "--dry_run=True",
+    "--no_auth",
+    "--project=test",
+    "--region=us-central1",
+    "--temp_location=gs://test/temp",
+]
 
 
 def test_dask_gives_the_same_bytes_even_when_a_worker_is_killed(sample, tmp_path):
     source, _ = sample("triplets")
     options = {"height": 720, "width": 1080, "quality": 20}
     expected = contents(tfx_vision.convert("triplets", source, tmp_path / "local", **options))
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(**settings, local_directory=str(tmp_path)) as cluster, Client(cluster) as client:
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with (
+        LocalCluster(**settings, local_directory=str(tmp_path)) as cluster,
+        Client(cluster) as client,
+    ):
         victim, killed = min(client.run(os.getpid).values()), []
 
         def kill_while_it_writes():
@@ -36,16 +52,25 @@ def test_dask_gives_the_same_bytes_even_when_a_worker_is_killed(sample, tmp_path
                 time.sleep(0.02)
 
         threading.Thread(target=kill_while_it_writes, daemon=True).start()
-        arguments = ["--runner=apache_beam.runners.dask.dask_runner.DaskRunner", f"--dask_client_address={cluster.scheduler_address}"]
-        dataset = tfx_vision.convert("triplets", source, tmp_path / "dask", beam_args=arguments, **options)
+        arguments = [
+            "--runner=apache_beam.runners.dask.dask_runner.DaskRunner",
+            f"--dask_client_address={cluster.scheduler_address}",
+        ]
+        dataset = tfx_vision.convert(
+            "triplets", source, tmp_path / "dask", beam_args=arguments, **options
+        )
     assert killed and contents(dataset) == expected
 
 
 @pytest.mark.pipeline
 @pytest.mark.parametrize("shipping", [[], ["--sdk_container_image=example.test/vision:1"]])
-def test_dataflows_graph_spreads_the_work_and_ships_our_package(sample, tmp_path, monkeypatch, shipping):
+def test_dataflows_graph_spreads_the_work_and_ships_our_package(
+    sample, tmp_path, monkeypatch, shipping
+):
     jobs, run = [], DataflowRunner.run_pipeline
-    monkeypatch.setattr(DataflowRunner, "run_pipeline", lambda *a, **k: jobs.append(run(*a, **k)) or jobs[-1])
+    monkeypatch.setattr(
+        DataflowRunner, "run_pipeline", lambda *a, **k: jobs.append(run(*a, **k)) or jobs[-1]
+    )
     opened, open_read = [], storage.open_read
     monkeypatch.setattr(storage, "open_read", lambda path: opened.append(path) or open_read(path))
     source, _ = sample("triplets")
@@ -56,8 +81,16 @@ def test_dataflows_graph_spreads_the_work_and_ships_our_package(sample, tmp_path
     assert len({path for path in opened if path.endswith(".mp4")}) <= 1
 
     parts = jobs[0].job.proto_pipeline.components
-    makers = {out: t for t in parts.transforms.values() if not t.subtransforms for out in t.outputs.values()}
-    step, upstream = next(t for t in parts.transforms.values() if t.unique_name == "Converting/Work"), []
+    makers = {
+        out: t
+        for t in parts.transforms.values()
+        if not t.subtransforms
+        for out in t.outputs.values()
+    }
+    step, upstream = (
+        next(t for t in parts.transforms.values() if t.unique_name == "Converting/Work"),
+        [],
+    )
     while step.inputs:
         step = makers[next(iter(step.inputs.values()))]
         upstream.append(step.spec.urn)
@@ -66,7 +99,9 @@ def test_dataflows_graph_spreads_the_work_and_ships_our_package(sample, tmp_path
     if shipping:
         assert b"example.test/vision:1" in environment.payload
     else:
-        assert any(b"workflow.tar.gz" in artifact.role_payload for artifact in environment.dependencies)
+        assert any(
+            b"workflow.tar.gz" in artifact.role_payload for artifact in environment.dependencies
+        )
 
 
 def test_dataflow_is_told_how_to_get_our_package(monkeypatch, tmp_path):

@@ -37,9 +37,15 @@ def test_uint8_batches_compile_under_xla_and_the_layer_normalises_as_the_host_do
     _, dataset = sample(task)
     options = {"canvas": (64, 96)} if task == "thumbnails" else {}
     layer, keys = tfx_vision.normalizing_layer(dataset), reader_class(task).images
-    batch = next(iter(tfx_vision.input_fn(dataset, "eval", 2, normalize=False, **options).map(without_strings)))
+    batch = next(
+        iter(
+            tfx_vision.input_fn(dataset, "eval", 2, normalize=False, **options).map(without_strings)
+        )
+    )
     assert {batch[key].dtype for key in keys} == {tf.uint8}
-    on_device = tf.function(lambda b: b | {key: layer(b[key]) for key in keys}, jit_compile=True, autograph=False)(batch)
+    on_device = tf.function(
+        lambda b: b | {key: layer(b[key]) for key in keys}, jit_compile=True, autograph=False
+    )(batch)
     on_host = batches(dataset, split="eval", batch_size=2, **options)[0]
     for key, value in on_device.items():
         np.testing.assert_allclose(value, on_host[key], atol=1e-5)
@@ -54,20 +60,36 @@ def test_the_layer_follows_a_mixed_precision_type(sample, library):
     layer = tfx_vision.normalizing_layer(dataset, keras=library, dtype="mixed_float16")
     result = layer(tf.fill([1, 1, 1, 3], np.uint8(200)))
     assert result.dtype == tf.float16
-    np.testing.assert_allclose(result[0, 0, 0], (200 - np.array(dataset.mean)) / dataset.std, atol=0.01)
+    np.testing.assert_allclose(
+        result[0, 0, 0], (200 - np.array(dataset.mean)) / dataset.std, atol=0.01
+    )
 
 
 @pytest.mark.parametrize("library", [keras, tf_keras])
 def test_void_and_padding_never_reach_the_loss_in_keras(sample, library):
     _, dataset = sample("segmentation")
-    model = library.Sequential([tfx_vision.normalizing_layer(dataset, keras=library), library.layers.Dense(4)])
-    model.compile("adam", library.losses.SparseCategoricalCrossentropy(from_logits=True), weighted_metrics=["accuracy"])
-    model.fit(tfx_vision.keras_input(dataset, batch_size=4, normalize=False, device="CPU:0"), steps_per_epoch=3, verbose=0)
-    scores = model.evaluate(tfx_vision.keras_input(dataset, "eval", 64, normalize=False), verbose=0, return_dict=True)
+    model = library.Sequential(
+        [tfx_vision.normalizing_layer(dataset, keras=library), library.layers.Dense(4)]
+    )
+    model.compile(
+        "adam",
+        library.losses.SparseCategoricalCrossentropy(from_logits=True),
+        weighted_metrics=["accuracy"],
+    )
+    model.fit(
+        tfx_vision.keras_input(dataset, batch_size=4, normalize=False, device="CPU:0"),
+        steps_per_epoch=3,
+        verbose=0,
+    )
+    scores = model.evaluate(
+        tfx_vision.keras_input(dataset, "eval", 64, normalize=False), verbose=0, return_dict=True
+    )
     (batch,) = batches(dataset, split="eval", batch_size=dataset.counts["eval"], normalize=False)
     label, logits = batch["label"][..., 0], np.asarray(model(batch["image"]))
     known = label != 255
-    losses = tf.nn.sparse_softmax_cross_entropy_with_logits(label[known].astype(int), logits[known]).numpy()
+    losses = tf.nn.sparse_softmax_cross_entropy_with_logits(
+        label[known].astype(int), logits[known]
+    ).numpy()
     assert scores["loss"] == pytest.approx(losses.sum() / (64 * label[0].size), rel=1e-3)
     assert scores["accuracy"] == pytest.approx((logits.argmax(-1) == label)[known].mean(), abs=1e-4)
 
@@ -76,12 +98,20 @@ def test_two_devices_and_two_workers_train_as_one_does(sample, tmp_path):
     _, dataset = sample("classification")
     for devices in (1, 2):
         python(TRAIN, dataset.path, tmp_path / f"devices{devices}", devices)
-    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
+    with (
+        socket.create_server(("127.0.0.1", 0)) as one,
+        socket.create_server(("127.0.0.1", 0)) as two,
+    ):
         cluster = {"worker": [f"127.0.0.1:{each.getsockname()[1]}" for each in (one, two)]}
     workers = [
         subprocess.Popen(
             [sys.executable, "-c", TRAIN, dataset.path, tmp_path / "workers", "1"],
-            env=os.environ | {"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})},
+            env=os.environ
+            | {
+                "TF_CONFIG": json.dumps(
+                    {"cluster": cluster, "task": {"type": "worker", "index": index}}
+                )
+            },
             cwd=ROOT,
         )
         for index in (0, 1)
@@ -91,7 +121,10 @@ def test_two_devices_and_two_workers_train_as_one_does(sample, tmp_path):
     finally:
         for worker in workers:
             worker.kill()
-    alone, *together = (json.loads((tmp_path / name / "metrics.json").read_text()) for name in ("devices1", "devices2", "workers"))
+    alone, *together = (
+        json.loads((tmp_path / name / "metrics.json").read_text())
+        for name in ("devices1", "devices2", "workers")
+    )
     for metrics in together:
         assert metrics["replicas"] == 2
         assert metrics["last_loss"] == pytest.approx(alone["last_loss"], rel=1e-3)

@@ -3,14 +3,29 @@ import numpy as np
 import pytest
 
 import tfx_vision
-from tests.support import batches, encoded, examples, flo, ids, number_of, numbered, photo, reasons, records, write
+from tests.support import (
+    batches,
+    encoded,
+    examples,
+    flo,
+    ids,
+    number_of,
+    numbered,
+    photo,
+    reasons,
+    records,
+    write,
+)
 from tfx_vision.samples.files import save_image, save_video
 from tfx_vision.samples.scenes import Scene
 
 
 def chairs(raw, vectors, name="00001"):
     for number in (1, 2):
-        save_image(raw / "data" / f"{name}_img{number}.ppm", photo(int(name) * 2 + number, vectors.shape[:2]))
+        save_image(
+            raw / "data" / f"{name}_img{number}.ppm",
+            photo(int(name) * 2 + number, vectors.shape[:2]),
+        )
     write(raw / "data" / f"{name}_flow.flo", flo(vectors))
     return raw
 
@@ -40,7 +55,10 @@ def test_a_lone_valid_vector_is_never_blended_with_invalid_ones(convert, raw, la
     if layout == "kitti":
         field = np.full((16, 24, 3), (50_000, 9, 0), np.uint16)
         field[7, 9] = 32_992, 32_688, 1
-        write(raw / "training/flow_occ/000000_10.png", cv2.imencode(".png", field[..., ::-1])[1].tobytes())
+        write(
+            raw / "training/flow_occ/000000_10.png",
+            cv2.imencode(".png", field[..., ::-1])[1].tobytes(),
+        )
         for frame in (10, 11):
             save_image(raw / f"training/image_2/000000_{frame}.png", photo(frame, (16, 24)))
     else:
@@ -54,11 +72,17 @@ def test_a_lone_valid_vector_is_never_blended_with_invalid_ones(convert, raw, la
     for example in (stored, read):
         known = example["valid"][..., 0] > 0
         assert 1 <= known.sum() <= 4 and not example["motion"][~known].any()
-        np.testing.assert_allclose(example["motion"][known], [[3.5 * size[1] / 24, -1.25 * size[0] / 16]] * known.sum(), rtol=1e-4)
+        np.testing.assert_allclose(
+            example["motion"][known],
+            [[3.5 * size[1] / 24, -1.25 * size[0] / 16]] * known.sum(),
+            rtol=1e-4,
+        )
 
 
 @pytest.mark.parametrize("method", ["dis", "farneback"])
-@pytest.mark.parametrize(("source", "stored"), [((120, 180), None), ((120, 180), (40, 60)), ((40, 60), None)])
+@pytest.mark.parametrize(
+    ("source", "stored"), [((120, 180), None), ((120, 180), (40, 60)), ((40, 60), None)]
+)
 def test_computed_flow_follows_a_moving_texture(convert, raw, method, source, stored):
     scene = Scene(0, source, shapes=0, pan=(3, 1))
     save_video(raw / "pan" / "a.mp4", [scene.render(time).pixels for time in range(16)])
@@ -76,7 +100,11 @@ def test_a_short_video_is_padded_and_masked_as_the_tf1_loader_pads(convert, raw)
     assert [number_of(frame * 255) for frame in batch["video"][0, :5]] == [1, 2, 3, 4, 5]
     assert batch["frame_mask"][0].tolist() == [True] * 5 + [False] * 11
     assert batch["valid"][0, :4, :, :60].all() and batch["valid"].sum() == 4 * 40 * 60
-    assert not (batch["video"][0, 5:].any() or batch["video"][..., 60:, :].any() or batch["motion"][0, 4:].any())
+    assert not (
+        batch["video"][0, 5:].any()
+        or batch["video"][..., 60:, :].any()
+        or batch["motion"][0, 4:].any()
+    )
 
 
 def test_the_temporal_window_is_random_in_training_and_first_otherwise(convert, raw):
@@ -113,7 +141,10 @@ def test_chairs_splits_and_damaged_flow(convert, raw):
     write(raw / "FlyingChairs_train_val.txt", "2\n1\n1\n")
     write(raw / "data" / "00003_flow.flo", flo(np.ones((8, 8, 2)))[:-4])
     dataset = convert("flow", raw)
-    assert (ids(dataset, "eval"), ids(dataset, "train")) == (["data/00001_img1.ppm"], ["data/00002_img1.ppm"])
+    assert (ids(dataset, "eval"), ids(dataset, "train")) == (
+        ["data/00001_img1.ppm"],
+        ["data/00002_img1.ppm"],
+    )
     assert "8x8" in reasons(dataset)["00003_flow.flo"]
 
 
@@ -126,12 +157,19 @@ def test_sintel_keeps_passes_together_and_flow_true_under_augmentation(convert, 
                 save_image(raw / f"training/{render}/{name}.png", shot.pixels >> shade)
             if time < 2:
                 write(raw / f"training/flow/{name}.flo", flo(shot.flow))
-                write(raw / f"training/invalid/{name}.png", encoded(np.pad(np.zeros((60, 96), np.uint8), ((4, 0), (0, 0)), constant_values=255)))
+                write(
+                    raw / f"training/invalid/{name}.png",
+                    encoded(
+                        np.pad(np.zeros((60, 96), np.uint8), ((4, 0), (0, 0)), constant_values=255)
+                    ),
+                )
     dataset = convert("flow", raw)
     assert sum(dataset.counts.values()) == 16 and dataset.counts["eval"] % 4 == 0
     assert dataset.manifest.counts == {"frames without ground truth left out": 8}
     assert examples(dataset)[0]["valid"][0, :, 0, 0].tolist() == [0] * 4 + [1] * 60
-    for example in examples(dataset, 20, size=(96, 120), crop=(64, 64), augment=["usual", "vertical_flip"]):
+    for example in examples(
+        dataset, 20, size=(96, 120), crop=(64, 64), augment=["usual", "vertical_flip"]
+    ):
         warped, still = warp_error(example)
         assert warped < 0.5 * still
     assert sum(convert("flow", raw, clip_length=3).counts.values()) == 8
@@ -144,7 +182,11 @@ def test_labelled_video_layouts(convert, raw):
 
     def found(folder):
         dataset = convert("flow", raw / folder, max_reject_fraction=0)
-        rows = [(split, dataset.class_names[r["label"]]) for split in dataset.counts for r in records(dataset, split)]
+        rows = [
+            (split, dataset.class_names[r["label"]])
+            for split in dataset.counts
+            for r in records(dataset, split)
+        ]
         return dataset.manifest.layout, [row for row in rows if row[0] == "test"], len(rows)
 
     videos("u", "Yo/v_Yo_g08_c01.avi", "HandstandPushups/v_HandStandPushups_g01_c01.avi")

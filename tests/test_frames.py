@@ -62,8 +62,13 @@ def test_vimeo90k_follows_its_lists(convert, raw):
     write(raw / "tri_testlist.txt", f"{names[3]}\n\n")
     dataset = convert("triplets", raw)
     assert ids(dataset, "test") == ["00003/0001#0"]
-    assert sorted([ids(dataset, "train"), ids(dataset, "eval")]) == [["00001/0001#0", "00001/0002#0"], ["00002/0001#0"]]
-    assert [(reject.line, "00009/0009" in reject.reason) for reject in dataset.rejects()] == [(4, True)]
+    assert sorted([ids(dataset, "train"), ids(dataset, "eval")]) == [
+        ["00001/0001#0", "00001/0002#0"],
+        ["00002/0001#0"],
+    ]
+    assert [(reject.line, "00009/0009" in reject.reason) for reject in dataset.rejects()] == [
+        (4, True)
+    ]
 
 
 def test_an_unknown_folder_lists_the_layouts(convert, raw):

@@ -18,7 +18,11 @@ FORMS = {
     "grey.png": (encoded(GREY[..., 0]), GREY, 0),
     "rgba.png": (encoded(np.dstack([SMOOTH, np.full((48, 64), 200, np.uint8)])), SMOOTH, 0),
     "grey16.png": (encoded(GREY[..., 0].astype(np.uint16) * 257), GREY, 0),
-    "rgb16.png": (cv2.imencode(".png", SMOOTH[..., ::-1].astype(np.uint16) * 257)[1].tobytes(), SMOOTH, 0),
+    "rgb16.png": (
+        cv2.imencode(".png", SMOOTH[..., ::-1].astype(np.uint16) * 257)[1].tobytes(),
+        SMOOTH,
+        0,
+    ),
     "lossless.webp": (encoded(SMOOTH, "WEBP", lossless=True), SMOOTH, 0),
     "lossy.webp": (encoded(SMOOTH, "WEBP", quality=98), SMOOTH, 3),
     "a.bmp": (encoded(SMOOTH, "BMP"), SMOOTH, 0),
@@ -39,7 +43,10 @@ def test_every_form_reaches_the_batch_as_the_right_rgb(convert, raw, codec):
     for name, (data, _, _) in FORMS.items():
         write(raw / "a" / name, data)
     dataset = convert("classification", raw, splits="train=1", codec=codec)
-    found = {example["id"].decode()[2:]: example["image"] for example in examples(dataset, normalize=False)}
+    found = {
+        example["id"].decode()[2:]: example["image"]
+        for example in examples(dataset, normalize=False)
+    }
     assert set(found) == set(FORMS)
     for name, (_, truth, tolerance) in FORMS.items():
         assert np.abs(found[name].astype(int) - truth).mean() <= tolerance, name
@@ -56,8 +63,18 @@ def test_bytes_are_kept_and_the_format_comes_from_them(convert, raw):
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
 def test_every_exif_orientation_is_applied_once(convert, raw, kind):
-    paths = [write(raw / "a" / f"{turn}.jpg", encoded(SMOOTH, kind, exif=exif(turn), quality=98) if kind != "TIFF" else encoded(SMOOTH, kind, exif=exif(turn))) for turn in range(1, 9)]
-    for turn, (_, record) in enumerate(zip(paths, records(convert("classification", raw)), strict=True), 1):
+    paths = [
+        write(
+            raw / "a" / f"{turn}.jpg",
+            encoded(SMOOTH, kind, exif=exif(turn), quality=98)
+            if kind != "TIFF"
+            else encoded(SMOOTH, kind, exif=exif(turn)),
+        )
+        for turn in range(1, 9)
+    ]
+    for turn, (_, record) in enumerate(
+        zip(paths, records(convert("classification", raw)), strict=True), 1
+    ):
         reference = Image.fromarray(SMOOTH)
         reference.getexif()[0x0112] = turn
         upright = np.asarray(ImageOps.exif_transpose(reference))
@@ -73,8 +90,14 @@ def test_marker_box_and_mask_agree_under_exif_orientation_6(convert, raw, drawn_
     write(raw / "images" / "a.jpg", encoded(stored, "JPEG", exif=exif(6)))
     write(raw / "masks" / "a.png", encoded(np.rot90(mask, -1) if drawn_on == "upright" else mask))
     row = "40,60,24,8,32,24" if drawn_on == "upright" else "60,40,8,8,24,16"
-    table = write(raw / "boxes.csv", f"filename,class,width,height,xmin,ymin,xmax,ymax\nimages/a.jpg,dot,{row}\n")
-    (pair,), (boxed,) = examples(convert("segmentation", raw), normalize=False), examples(convert("boxes", table))
+    table = write(
+        raw / "boxes.csv",
+        f"filename,class,width,height,xmin,ymin,xmax,ymax\nimages/a.jpg,dot,{row}\n",
+    )
+    (pair,), (boxed,) = (
+        examples(convert("segmentation", raw), normalize=False),
+        examples(convert("boxes", table)),
+    )
     marker = pair["image"][..., 0] > 128
     assert marker.shape == (60, 40) and marker[8:24, 24:32].all()
     assert (marker == pair["label"][..., 0]).all()
@@ -92,9 +115,15 @@ def test_damaged_and_huge_images_are_rejected_at_conversion(convert, raw):
         "cut-then-ended.jpg": (jpeg[: len(jpeg) * 6 // 10] + b"\xff\xd9", "cut short"),
         "cut.png": (png[: len(png) * 6 // 10], "cut short"),
         "flipped.png": (png[:-20] + bytes([png[-20] ^ 1]) + png[-19:], "damaged"),
-        "huge.jpg": (jpeg[:frame] + struct.pack(">HH", 60_000, 60_000) + jpeg[frame + 4 :], "limit"),
+        "huge.jpg": (
+            jpeg[:frame] + struct.pack(">HH", 60_000, 60_000) + jpeg[frame + 4 :],
+            "limit",
+        ),
         "huge.png": (png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:], "limit"),
-        "short-of-rows.png": (large[:12] + taller + struct.pack(">I", zlib.crc32(taller)) + large[33:], "damaged"),
+        "short-of-rows.png": (
+            large[:12] + taller + struct.pack(">I", zlib.crc32(taller)) + large[33:],
+            "damaged",
+        ),
         "page.jpg": (b"<html>404</html>", "not an image"),
         "empty.png": (b"", "empty"),
     }
@@ -103,7 +132,10 @@ def test_damaged_and_huge_images_are_rejected_at_conversion(convert, raw):
     write(raw / "a" / "good.jpg", jpeg)
     write(raw / "a" / "padded.jpg", jpeg[:-2] + bytes(40) + jpeg[-2:])
     dataset = convert("classification", raw, splits="train=1")
-    assert [example["id"] for example in examples(dataset)] in ([b"a/good.jpg", b"a/padded.jpg"], [b"a/padded.jpg", b"a/good.jpg"])
+    assert [example["id"] for example in examples(dataset)] in (
+        [b"a/good.jpg", b"a/padded.jpg"],
+        [b"a/padded.jpg", b"a/good.jpg"],
+    )
     found = reasons(dataset)
     assert set(found) == set(files)
     for name, (_, cause) in files.items():
@@ -114,6 +146,8 @@ def test_shrinking_does_not_alias(convert, raw):
     stripes = np.zeros((99, 99, 3), np.uint8)
     stripes[:, ::2] = 255
     write(raw / "a" / "stripes.png", encoded(stripes))
-    stored = pixels(records(convert("classification", raw, height=11, width=11))[0]["image/encoded"])
+    stored = pixels(
+        records(convert("classification", raw, height=11, width=11))[0]["image/encoded"]
+    )
     (read,) = examples(convert("classification", raw), size=(11, 11), normalize=False)
     assert np.abs(stored - 128).max() < 16 and np.abs(read["image"] - 128.0).max() < 16

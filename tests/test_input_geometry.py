@@ -28,8 +28,15 @@ def test_conversion_and_input_resize_alike(source, size):
 @pytest.mark.parametrize("size", [(64, 96), (50, 70), (30, 20), (7, 11)])
 def test_shrinking_inside_the_jpeg_decoder_matches_conversion(size):
     data = encoded(photo(0, (256, 384)), "JPEG", quality=95)
-    read = Parsed({}, (256, 384), ["jpeg"]).image(tf.constant(data), View.cropped((256, 384), size, size, Draws()))
-    assert np.abs(read.numpy().astype(int) - at_conversion.resize(pixels(data).astype(np.uint8), size)).mean() < 1.5
+    read = Parsed({}, (256, 384), ["jpeg"]).image(
+        tf.constant(data), View.cropped((256, 384), size, size, Draws())
+    )
+    assert (
+        np.abs(
+            read.numpy().astype(int) - at_conversion.resize(pixels(data).astype(np.uint8), size)
+        ).mean()
+        < 1.5
+    )
 
 
 @given(sizes, st.integers(0, 99))
@@ -43,7 +50,9 @@ def test_decoding_only_the_crop_equals_cropping_the_whole(crop, seed):
 
 def test_mild_resizing_is_tensorflows_bilinear():
     image = photo(0)
-    read = Parsed({}, (48, 64), ["png"]).image(tf.constant(encoded(image)), View.cropped((48, 64), (30, 100), (30, 100), Draws()))
+    read = Parsed({}, (48, 64), ["png"]).image(
+        tf.constant(encoded(image)), View.cropped((48, 64), (30, 100), (30, 100), Draws())
+    )
     assert np.abs(read.numpy() - tf.image.resize(image, (30, 100)).numpy()).max() <= 0.5
 
 
@@ -68,7 +77,9 @@ def test_plain_batches_are_the_stored_pixels_in_0_to_1(convert, raw):
     (example,), (record,) = examples(dataset), records(dataset)
     np.testing.assert_allclose(example["frame0"], pixels(record["frames/frame0"]) / 255, atol=1e-7)
     assert (example["times"].tolist(), example["video_name"]) == ([0.25, 0.5, 0.75], b"a.mp4")
-    orders = {tuple(map(number_of, e["frameT"] * 255)) for e in examples(dataset, 12, augment="reverse")}
+    orders = {
+        tuple(map(number_of, e["frameT"] * 255)) for e in examples(dataset, 12, augment="reverse")
+    }
     assert orders == {(1, 2, 3), (3, 2, 1)}
 
 
@@ -78,6 +89,9 @@ def test_differing_sizes_need_a_size_or_crop(convert, raw):
     dataset = convert("classification", raw, splits="train=1")
     with pytest.raises(tfx_vision.UsageError, match=r"differ in size.*size=.*crop="):
         tfx_vision.input_fn(dataset)
-    found = {example["id"]: example["image"] for example in examples(dataset, crop=(10, 10), normalize=False)}
+    found = {
+        example["id"]: example["image"]
+        for example in examples(dataset, crop=(10, 10), normalize=False)
+    }
     assert (found[b"a/small.png"] == np.pad(photo(0, (8, 8)), ((1, 1), (1, 1), (0, 0)))).all()
     assert (found[b"a/large.jpg"] == pixels(raw / "a" / "large.jpg")[19:29, 27:37]).all()

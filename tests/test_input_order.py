@@ -30,10 +30,15 @@ def column(found, key="id"):
 
 
 def test_threads_change_nothing_and_epochs_change_order_and_augmentation(sixteen):
-    one, eight = (batches(sixteen, batch_size=4, training=True, epochs=2, threads=threads) for threads in (1, 8))
+    one, eight = (
+        batches(sixteen, batch_size=4, training=True, epochs=2, threads=threads)
+        for threads in (1, 8)
+    )
     names, images = column(one), column(one, "image")
     assert (names == column(eight)).all() and (images == column(eight, "image")).all()
-    assert sorted(names[:16]) == sorted(names[16:]) == sorted(set(names)) and list(names[:16]) != list(names[16:])
+    assert sorted(names[:16]) == sorted(names[16:]) == sorted(set(names)) and list(
+        names[:16]
+    ) != list(names[16:])
     assert len({image.tobytes() for image in images}) == 32
     assert list(column(batches(sixteen, 4, batch_size=4, seed=1))) != list(names[:16])
 
@@ -44,14 +49,20 @@ def test_resuming_in_a_new_process_gives_the_following_batches(sixteen):
         "for batch in tfx_vision.input_fn(sys.argv[1], batch_size=3, start_step=7).take(4):\n"
         "    print(hashlib.sha256(batch['image'].numpy()).hexdigest())"
     )
-    expected = [hashlib.sha256(batch["image"]).hexdigest() for batch in batches(sixteen, 11, batch_size=3)[7:]]
+    expected = [
+        hashlib.sha256(batch["image"]).hexdigest()
+        for batch in batches(sixteen, 11, batch_size=3)[7:]
+    ]
     assert python(script, sixteen.path).split() == expected
 
 
 def test_two_pipelines_share_eleven_records_with_equal_steps(tmp_path):
     dataset = dataset_of(tmp_path, 11)
     assert len(dataset.split("train").shards) == 1
-    first, second = (batches(dataset, batch_size=4, input_context=tf.distribute.InputContext(2, i)) for i in (0, 1))
+    first, second = (
+        batches(dataset, batch_size=4, input_context=tf.distribute.InputContext(2, i))
+        for i in (0, 1)
+    )
     assert len(first) == len(second) == 3
     names, weights = column(first + second), column(first + second, "weight")
     assert sorted(names[weights == 1]) == [b"a/%03d.jpg" % number for number in range(11)]
@@ -64,17 +75,26 @@ def test_two_pipelines_share_eleven_records_with_equal_steps(tmp_path):
 def test_a_damaged_shard_is_named(sixteen, tmp_path, damage, when, remote):
     folder = shutil.copytree(sixteen.path, tmp_path / "copy")
     shard = sixteen.split("train").shards[0]
-    path, offsets = folder / shard.records_path("train"), np.fromfile(folder / shard.index_path("train"), "<i8")
+    path, offsets = (
+        folder / shard.records_path("train"),
+        np.fromfile(folder / shard.index_path("train"), "<i8"),
+    )
     data, middle = path.read_bytes(), offsets[9] + 200
 
     def spoil():
-        spoilt = {"within": data[:middle], "between": data[: offsets[9]], "flipped": data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]}
+        spoilt = {
+            "within": data[:middle],
+            "between": data[: offsets[9]],
+            "flipped": data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :],
+        }
         path.unlink() if damage == "deleted" else write(path, spoilt[damage])
 
     with pytest.raises((tfx_vision.DataError, tf.errors.InvalidArgumentError), match=shard.name):
         if when == "before":
             spoil()
-        stream = tfx_vision.input_fn(f"file://{folder}" if remote else folder, batch_size=4, epochs=1)
+        stream = tfx_vision.input_fn(
+            f"file://{folder}" if remote else folder, batch_size=4, epochs=1
+        )
         if when == "after":
             spoil()
         list(stream)
@@ -95,7 +115,11 @@ def test_the_shuffle_is_global():
 
 @given(st.integers(1, 400), st.integers(1, 9), st.integers(1, 8), st.integers(0, 2**40))
 def test_runs_still_visit_each_example_once_an_epoch(count, batch_size, run, seed):
-    found = Order(count, batch_size, seed, True, run).examples(tf.range(2 * count, dtype=tf.int64)).numpy()
+    found = (
+        Order(count, batch_size, seed, True, run)
+        .examples(tf.range(2 * count, dtype=tf.int64))
+        .numpy()
+    )
     assert (np.sort(found.reshape(2, count)) == np.arange(count)).all()
 
 
@@ -107,8 +131,13 @@ def test_remote_storage_reads_runs_and_still_resumes_and_shards_exactly(tmp_path
     found = batches(remote, 16, **options)
     numbers = np.array([stored.index(name) for name in column(found)]).reshape(2, 8, 4)
     assert sorted(numbers.ravel()) == list(range(64)) and (np.diff(numbers, axis=1) % 64 == 1).all()
-    resumed = batches(remote, 6, start_step=5, input_context=tf.distribute.InputContext(2, 1), **options)
-    assert all((ours["image"] == whole["image"][2:]).all() for ours, whole in zip(resumed, found[5:], strict=False))
+    resumed = batches(
+        remote, 6, start_step=5, input_context=tf.distribute.InputContext(2, 1), **options
+    )
+    assert all(
+        (ours["image"] == whole["image"][2:]).all()
+        for ours, whole in zip(resumed, found[5:], strict=False)
+    )
 
 
 def test_several_datasets_read_as_one_unless_their_classes_differ(sixteen, tmp_path):
@@ -124,7 +153,10 @@ def test_a_users_augmentation_gets_a_seed_for_each_example(sixteen):
 
     noise = column(batches(sixteen, 8, batch_size=4, augment=["flip", stamp]), "noise")
     assert len(set(noise)) == 32
-    assert (column(batches(sixteen, 2, batch_size=8, start_step=2, augment=[stamp]), "noise") == noise[16:]).all()
+    assert (
+        column(batches(sixteen, 2, batch_size=8, start_step=2, augment=[stamp]), "noise")
+        == noise[16:]
+    ).all()
 
 
 @pytest.mark.parametrize(

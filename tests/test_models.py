@@ -34,9 +34,18 @@ def requests_for(dataset, batch, served):
     found = records(dataset, "eval")
     by_id = {record["source/id"]: record for record in found}
     if dataset.task == "tracking":
-        names = [[b"%s#%d" % (track, n) for n in pair] for track, pair in zip(batch["id"], batch["frame_nos"], strict=True)]
-        return {key: tf.constant([by_id[pair[i]]["image/encoded"] for pair in names]) for i, key in enumerate(served)}
-    return {name: tf.constant([by_id[each][key] for each in batch["id"]]) for name, (key, _) in served.items()}
+        names = [
+            [b"%s#%d" % (track, n) for n in pair]
+            for track, pair in zip(batch["id"], batch["frame_nos"], strict=True)
+        ]
+        return {
+            key: tf.constant([by_id[pair[i]]["image/encoded"] for pair in names])
+            for i, key in enumerate(served)
+        }
+    return {
+        name: tf.constant([by_id[each][key] for each in batch["id"]])
+        for name, (key, _) in served.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -51,7 +60,9 @@ def requests_for(dataset, batch, served):
         ("tracking", 20, {}, 0.15),
     ],
 )
-def test_each_model_beats_its_baseline_and_serves_the_evaluation_batch(sample, tmp_path, task, steps, config, share_of_baseline):
+def test_each_model_beats_its_baseline_and_serves_the_evaluation_batch(
+    sample, tmp_path, task, steps, config, share_of_baseline
+):
     _, dataset = sample(task)
     metrics = train(dataset, tmp_path, steps, **config)
     assert metrics["eval"]["error"] < share_of_baseline * metrics["eval"]["baseline_error"]
@@ -78,12 +89,18 @@ def test_clips_without_classes_train_a_flow_estimator(raw, tmp_path):
     assert scores["error"] < 0.8 * scores["baseline_error"]
 
 
-@pytest.mark.parametrize("options", [{"height": 20, "width": 20, "fit": fit} for fit in ("stretch", "crop", "pad")] + [{"max_side": 25}])
+@pytest.mark.parametrize(
+    "options",
+    [{"height": 20, "width": 20, "fit": fit} for fit in ("stretch", "crop", "pad")]
+    + [{"max_side": 25}],
+)
 def test_serving_repeats_what_conversion_did_to_a_source_file(convert, raw, options):
     data = encoded(photo(0, (45, 70)))
     write(raw / "a" / "x.png", data)
     dataset = convert("classification", raw, **options)
-    served = preprocess(open_reader(dataset, "train"), {"image": tf.constant([data])})["image"].numpy()
+    served = preprocess(open_reader(dataset, "train"), {"image": tf.constant([data])})[
+        "image"
+    ].numpy()
     assert np.abs(served.astype(int) - batches(dataset, normalize=False)[0]["image"]).max() <= 1
 
 
@@ -102,4 +119,7 @@ def test_training_continues_from_the_same_batch_after_it_dies(sample, tmp_path, 
         train(dataset, tmp_path / "cut", 14, checkpoint_seconds=0)
     resumed = train(dataset, tmp_path / "cut", 14)
     assert resumed["resumed_from"] == 7
-    assert (resumed["last_loss"], resumed["eval"]) == (pytest.approx(whole["last_loss"]), pytest.approx(whole["eval"]))
+    assert (resumed["last_loss"], resumed["eval"]) == (
+        pytest.approx(whole["last_loss"]),
+        pytest.approx(whole["eval"]),
+    )

@@ -34,23 +34,42 @@ def s3():
     keys = {"aws_access_key_id": "anonymous", "aws_secret_access_key": "anonymous"}
     client = boto3.client("s3", "us-east-1", endpoint_url=endpoint, **keys)
     client.create_bucket(Bucket=f"b{port}")
-    arguments = [f"--s3_endpoint_url={endpoint}", "--s3_region_name=us-east-1", "--s3_access_key_id=anonymous", "--s3_secret_access_key=anonymous"]
-    yield f"s3://b{port}", arguments, lambda name, data: client.put_object(Bucket=f"b{port}", Key=name, Body=data)
+    arguments = [
+        f"--s3_endpoint_url={endpoint}",
+        "--s3_region_name=us-east-1",
+        "--s3_access_key_id=anonymous",
+        "--s3_secret_access_key=anonymous",
+    ]
+    yield (
+        f"s3://b{port}",
+        arguments,
+        lambda name, data: client.put_object(Bucket=f"b{port}", Key=name, Body=data),
+    )
     FileSystems.set_options(None)
     server.stop()
 
 
 @pytest.fixture
 def gs(monkeypatch):
-    server = create_server("127.0.0.1", port := free_port(), in_memory=True, default_bucket="bucket")
+    server = create_server(
+        "127.0.0.1", port := free_port(), in_memory=True, default_bucket="bucket"
+    )
     server.start()
     monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://127.0.0.1:{port}")
 
     def client(*_, **__):
-        return gcs.Client("test", AnonymousCredentials(), client_options={"api_endpoint": f"http://127.0.0.1:{port}"})
+        return gcs.Client(
+            "test",
+            AnonymousCredentials(),
+            client_options={"api_endpoint": f"http://127.0.0.1:{port}"},
+        )
 
     monkeypatch.setattr(gcsio, "create_storage_client", client)
-    yield "gs://bucket", [], lambda name, data: client().bucket("bucket").blob(name).upload_from_string(data)
+    yield (
+        "gs://bucket",
+        [],
+        lambda name, data: client().bucket("bucket").blob(name).upload_from_string(data),
+    )
     server.stop()
 
 
@@ -63,8 +82,13 @@ def test_a_bucket_gives_the_same_dataset_as_a_disk(request, tmp_path, store, tas
         upload(f"in [1]/{name}", data)
     remote = f"{bucket}/{source.relative_to(tmp_path)}"
     for quality in (50, 95):
-        tfx_vision.convert(task, remote, f"{bucket}/out", beam_args=arguments, quality=quality, max_side=48)
-    written = {file.path.removeprefix(f"{bucket}/out/"): file.path for file in storage.list_files(f"{bucket}/out")}
+        tfx_vision.convert(
+            task, remote, f"{bucket}/out", beam_args=arguments, quality=quality, max_side=48
+        )
+    written = {
+        file.path.removeprefix(f"{bucket}/out/"): file.path
+        for file in storage.list_files(f"{bucket}/out")
+    }
     visible = {name: storage.read_bytes(path) for name, path in written.items() if name[0] != "."}
     visible["rejects.jsonl"] = visible["rejects.jsonl"].strip()
     assert visible == contents(tfx_vision.convert(task, source, tmp_path / "local", max_side=48))
@@ -79,6 +103,8 @@ def test_a_video_streams_without_being_read_whole(request, tmp_path, store, monk
     upload("a.mp4", video + padding.to_bytes(4, "big") + b"free" + bytes(padding - 8))
     configure_file_systems(arguments)
     received, read = [], socket.SocketIO.readinto
-    monkeypatch.setattr(socket.SocketIO, "readinto", lambda *a: received.append(read(*a)) or received[-1])
+    monkeypatch.setattr(
+        socket.SocketIO, "readinto", lambda *a: received.append(read(*a)) or received[-1]
+    )
     assert len(list(read_video(f"{bucket}/a.mp4"))) == 3
     assert len(video) < sum(received) < padding * 0.6

@@ -24,8 +24,17 @@ pytestmark = pytest.mark.pipeline
 
 
 def launch(root, *steps, beam_args=()):
-    metadata = tfx.orchestration.metadata.sqlite_metadata_connection_config(str(root / "metadata.db"))
-    pipeline = tfx.dsl.Pipeline("test", str(root), metadata, list(steps), enable_cache=True, beam_pipeline_args=list(beam_args))
+    metadata = tfx.orchestration.metadata.sqlite_metadata_connection_config(
+        str(root / "metadata.db")
+    )
+    pipeline = tfx.dsl.Pipeline(
+        "test",
+        str(root),
+        metadata,
+        list(steps),
+        enable_cache=True,
+        beam_pipeline_args=list(beam_args),
+    )
     tfx.orchestration.LocalDagRunner().run(pipeline)
 
 
@@ -34,12 +43,17 @@ def outputs(root, key):
 
 
 def stock_preprocessing_fn(inputs):
-    return {"height": tft.scale_to_0_1(tf.cast(inputs["image/height"], tf.float32)), "frame": inputs["frames/frame0"]}
+    return {
+        "height": tft.scale_to_0_1(tf.cast(inputs["image/height"], tf.float32)),
+        "frame": inputs["frames/frame0"],
+    }
 
 
 def stock_run_fn(fn_args):
     schema = tfdv.load_schema_text(fn_args.schema_path)
-    rows = fn_args.data_accessor.tf_dataset_factory(fn_args.train_files, tfxio.TensorFlowDatasetOptions(batch_size=1, num_epochs=1), schema)
+    rows = fn_args.data_accessor.tf_dataset_factory(
+        fn_args.train_files, tfxio.TensorFlowDatasetOptions(batch_size=1, num_epochs=1), schema
+    )
     counts = [sum(1 for _ in rows), len(tfx_vision.input_fn(fn_args, batch_size=1, epochs=1))]
     write(Path(fn_args.serving_model_dir) / "counts.json", json.dumps(counts))
 
@@ -50,32 +64,83 @@ def test_triplet_example_gen_feeds_unmodified_components(tmp_path):
     examples = gen.outputs["examples"]
     statistics = tfx.components.StatisticsGen(examples=examples)
     schema = tfx.components.SchemaGen(statistics=statistics.outputs["statistics"])
-    validator = tfx.components.ExampleValidator(statistics=statistics.outputs["statistics"], schema=gen.outputs["schema"])
-    transform = tfx.components.Transform(examples=examples, schema=schema.outputs["schema"], preprocessing_fn=f"{__name__}.stock_preprocessing_fn", disable_statistics=True)
-    trainer = tfx.components.Trainer(examples=examples, schema=schema.outputs["schema"], transform_graph=transform.outputs["transform_graph"], run_fn=f"{__name__}.stock_run_fn")
+    validator = tfx.components.ExampleValidator(
+        statistics=statistics.outputs["statistics"], schema=gen.outputs["schema"]
+    )
+    transform = tfx.components.Transform(
+        examples=examples,
+        schema=schema.outputs["schema"],
+        preprocessing_fn=f"{__name__}.stock_preprocessing_fn",
+        disable_statistics=True,
+    )
+    trainer = tfx.components.Trainer(
+        examples=examples,
+        schema=schema.outputs["schema"],
+        transform_graph=transform.outputs["transform_graph"],
+        run_fn=f"{__name__}.stock_run_fn",
+    )
     # Naming an image stops TFX from building an sdist of itself.
-    launch(tmp_path, gen, statistics, schema, validator, transform, trainer, beam_args=[f"--runner={IN_PROCESS_RUNNER}", "--sdk_container_image=unused"])
+    launch(
+        tmp_path,
+        gen,
+        statistics,
+        schema,
+        validator,
+        transform,
+        trainer,
+        beam_args=[f"--runner={IN_PROCESS_RUNNER}", "--sdk_container_image=unused"],
+    )
     train = tfx_vision.open_dataset(outputs(tmp_path, "examples")[0]).counts["train"]
     assert json.loads(next(tmp_path.rglob("counts.json")).read_text()) == [train, train]
-    assert tfdv.load_stats_binary(str(outputs(tmp_path, "statistics")[0] / "Split-train/FeatureStats.pb")).datasets[0].num_examples == train
-    found = tfdv.utils.anomalies_util.load_anomalies_binary(str(outputs(tmp_path, "anomalies")[0] / "Split-train/SchemaDiff.pb"))
+    assert (
+        tfdv.load_stats_binary(
+            str(outputs(tmp_path, "statistics")[0] / "Split-train/FeatureStats.pb")
+        )
+        .datasets[0]
+        .num_examples
+        == train
+    )
+    found = tfdv.utils.anomalies_util.load_anomalies_binary(
+        str(outputs(tmp_path, "anomalies")[0] / "Split-train/SchemaDiff.pb")
+    )
     assert not found.anomaly_info
 
 
 def test_run_trains_caches_stops_on_errors_and_prunes(tmp_path):
-    raw, out = write_sample("segmentation", tmp_path / "raw", count=24, size=(32, 32)), tmp_path / "raw" / "out"
+    raw, out = (
+        write_sample("segmentation", tmp_path / "raw", count=24, size=(32, 32)),
+        tmp_path / "raw" / "out",
+    )
     mine = write(out / "notes.txt", "mine")
-    options = {"train_steps": 3, "batch_size": 4, "classes": write(tmp_path / "classes.txt", "a\nb\nc\nd")}
+    options = {
+        "train_steps": 3,
+        "batch_size": 4,
+        "classes": write(tmp_path / "classes.txt", "a\nb\nc\nd"),
+    }
     first = pipelines.run("segmentation", raw, out, **options)
     assert (first.cached, first.verdict.passed, first.metrics["steps"]) == ([], True, 3)
-    assert (out / "model" / "saved_model.pb").exists() and "Validation passed" in (out / "report.html").read_text()
+    assert (out / "model" / "saved_model.pb").exists() and "Validation passed" in (
+        out / "report.html"
+    ).read_text()
 
     graph = tft.TFTransformOutput(str(outputs(out / "pipeline", "transform_graph")[0]))
-    serialized = next(iter(tf.data.TFRecordDataset(first.dataset.file(first.dataset.split("eval").shards[0].records_path("eval")))))
-    transformed = graph.transform_features_layer()(tf.io.parse_example([serialized], graph.raw_feature_spec()))
-    np.testing.assert_allclose(transformed["image"], batches(out, split="eval")[0]["image"], atol=1e-4)
+    serialized = next(
+        iter(
+            tf.data.TFRecordDataset(
+                first.dataset.file(first.dataset.split("eval").shards[0].records_path("eval"))
+            )
+        )
+    )
+    transformed = graph.transform_features_layer()(
+        tf.io.parse_example([serialized], graph.raw_feature_spec())
+    )
+    np.testing.assert_allclose(
+        transformed["image"], batches(out, split="eval")[0]["image"], atol=1e-4
+    )
     counts = np.bincount(np.concatenate([b["label"].ravel() for b in batches(out)]))[:4]
-    np.testing.assert_allclose(transformed["class_weights"][0], counts.sum() / (4 * counts), rtol=1e-5)
+    np.testing.assert_allclose(
+        transformed["class_weights"][0], counts.sum() / (4 * counts), rtol=1e-5
+    )
 
     shutil.rmtree(out / "dataset")
     again = pipelines.run("segmentation", raw, out, workers=1, **options)
@@ -89,7 +154,10 @@ def test_run_trains_caches_stops_on_errors_and_prunes(tmp_path):
     assert len(outputs(out / "pipeline", "model")) == 1
 
     (raw / "masks" / "scene00003.png").write_bytes((raw / "masks" / "scene00004.png").read_bytes())
-    module = write(tmp_path / "mine" / "mine.py", "import os\ndef run_fn(a):\n    os.makedirs(a.serving_model_dir + '/marker')\n")
+    module = write(
+        tmp_path / "mine" / "mine.py",
+        "import os\ndef run_fn(a):\n    os.makedirs(a.serving_model_dir + '/marker')\n",
+    )
     assert pipelines.run("segmentation", raw, out, module_file=module, **options).metrics == {}
     assert [path.name for path in (out / "model").iterdir()] == ["marker"]
     assert pipelines.prune(out) > 0
@@ -97,14 +165,27 @@ def test_run_trains_caches_stops_on_errors_and_prunes(tmp_path):
     assert len(records(out / "dataset")) == 24 and mine.read_text() == "mine"
 
 
-def test_one_group_trains_without_evaluating_and_data_stages_leave_the_gpu_alone(tmp_path, monkeypatch):
+def test_one_group_trains_without_evaluating_and_data_stages_leave_the_gpu_alone(
+    tmp_path, monkeypatch
+):
     save_video(tmp_path / "raw" / "pan" / "a.mp4", numbered(5, (16, 16)))
     hidden, start = [], executors.subprocess.run
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setattr(executors, "sees_gpu", lambda: True)
-    monkeypatch.setattr(executors.subprocess, "run", lambda line, **k: ("cpu_child" in line[-1] and hidden.append(k["env"]["CUDA_VISIBLE_DEVICES"])) or start(line, **k))
+    monkeypatch.setattr(
+        executors.subprocess,
+        "run",
+        lambda line, **k: (
+            ("cpu_child" in line[-1] and hidden.append(k["env"]["CUDA_VISIBLE_DEVICES"]))
+            or start(line, **k)
+        ),
+    )
     result = pipelines.run("flow", tmp_path / "raw", tmp_path / "out", train_steps=2, batch_size=2)
-    assert (result.dataset.counts, result.metrics["eval"], hidden) == ({"train": 1}, {}, ["-1", "-1"])
+    assert (result.dataset.counts, result.metrics["eval"], hidden) == (
+        {"train": 1},
+        {},
+        ["-1", "-1"],
+    )
 
 
 def test_the_cache_misses_whenever_a_used_file_changes(tmp_path):
@@ -126,11 +207,15 @@ def test_the_cache_misses_whenever_a_used_file_changes(tmp_path):
     for source, target in (("a", "c"), ("b", "a"), ("c", "b")):
         (tmp_path / "raw" / f"{source}.bmp").rename(tmp_path / "raw" / f"{target}.bmp")
     assert runs() == 3
-    assert [record["image/encoded"] for record in records(outputs(tmp_path, "examples")[-1])] == before[::-1]
+    assert [
+        record["image/encoded"] for record in records(outputs(tmp_path, "examples")[-1])
+    ] == before[::-1]
 
 
 def pattern(**splits):
-    return tfx.proto.Input(splits=[tfx.proto.Input.Split(name=name, pattern=text) for name, text in splits.items()])
+    return tfx.proto.Input(
+        splits=[tfx.proto.Input.Split(name=name, pattern=text) for name, text in splits.items()]
+    )
 
 
 @pytest.mark.parametrize("task", TASK_NAMES)
@@ -138,13 +223,28 @@ def test_spans_input_config_and_output_config_work_on_every_example_gen(tmp_path
     for span, folder, count in ((1, "train", 3), (2, "train", 4), (2, "held", 2)):
         write_sample(task, tmp_path / "raw" / f"span-{span}" / folder, count=count)
     kind = example_gen_class(task)
-    launch(tmp_path / "own", kind(tmp_path / "raw", pattern(train="span-{SPAN}/train/*", eval="span-{SPAN}/held/*")))
+    launch(
+        tmp_path / "own",
+        kind(tmp_path / "raw", pattern(train="span-{SPAN}/train/*", eval="span-{SPAN}/held/*")),
+    )
     own = tfx_vision.open_dataset(outputs(tmp_path / "own", "examples")[0])
     assert [own.split(name).groups for name in ("train", "eval")] == [4, 2]
 
-    thirds = tfx.proto.Output(split_config=tfx.proto.SplitConfig(splits=[tfx.proto.SplitConfig.Split(name=n, hash_buckets=1) for n in ("train", "eval", "test")]))
-    first = tfx.proto.RangeConfig(static_range=tfx.proto.StaticRange(start_span_number=1, end_span_number=1))
-    launch(tmp_path / "drawn", kind(tmp_path / "raw", pattern(all="span-{SPAN}/train/*"), thirds, first))
+    thirds = tfx.proto.Output(
+        split_config=tfx.proto.SplitConfig(
+            splits=[
+                tfx.proto.SplitConfig.Split(name=n, hash_buckets=1)
+                for n in ("train", "eval", "test")
+            ]
+        )
+    )
+    first = tfx.proto.RangeConfig(
+        static_range=tfx.proto.StaticRange(start_span_number=1, end_span_number=1)
+    )
+    launch(
+        tmp_path / "drawn",
+        kind(tmp_path / "raw", pattern(all="span-{SPAN}/train/*"), thirds, first),
+    )
     drawn = tfx_vision.open_dataset(outputs(tmp_path / "drawn", "examples")[0])
     assert [split.groups for split in drawn.manifest.splits.values()] == [1, 1, 1]
 
@@ -152,15 +252,21 @@ def test_spans_input_config_and_output_config_work_on_every_example_gen(tmp_path
 def test_a_pattern_chooses_files_and_an_empty_latest_span_is_an_error(tmp_path):
     for name in ("a1", "a2", "b1"):
         save_video(tmp_path / "raw" / "span-1" / f"{name}.mp4", numbered(6)[int(name[1]) :])
-    launch(tmp_path, components.TripletExampleGen(tmp_path / "raw", pattern(all="span-{SPAN}/a*.mp4")))
+    launch(
+        tmp_path, components.TripletExampleGen(tmp_path / "raw", pattern(all="span-{SPAN}/a*.mp4"))
+    )
     assert ids(outputs(tmp_path, "examples")[0]) == ["a1.mp4#0", "a2.mp4#0"]
     (tmp_path / "raw" / "span-2").mkdir()
     with pytest.raises(tfx_vision.DataError, match=r"span-2/\* matches no file"):
-        launch(tmp_path, components.TripletExampleGen(tmp_path / "raw", pattern(all="span-{SPAN}/*")))
+        launch(
+            tmp_path, components.TripletExampleGen(tmp_path / "raw", pattern(all="span-{SPAN}/*"))
+        )
     assert len(outputs(tmp_path, "examples")) == 1
 
 
-def test_statistics_and_transform_read_no_pixels_and_drift_from_the_previous_span_stops_a_strict_run(tmp_path, caplog):
+def test_statistics_and_transform_read_no_pixels_and_drift_from_the_previous_span_stops_a_strict_run(
+    tmp_path, caplog
+):
     def steps():
         gen = components.ClassificationExampleGen(tmp_path / "raw", pattern(all="span-{SPAN}/*"))
         statistics = components.VisionStatisticsGen(gen.outputs["examples"])
@@ -170,20 +276,35 @@ def test_statistics_and_transform_read_no_pixels_and_drift_from_the_previous_spa
             statistics=tfx.dsl.Channel(type=tfx.types.standard_artifacts.ExampleStatistics),
         )
         earlier.add_upstream_node(statistics)
-        validator = components.VisionExampleValidator(statistics.outputs["statistics"], gen.outputs["schema"], baseline_statistics=earlier.outputs["statistics"], strict=True)
+        validator = components.VisionExampleValidator(
+            statistics.outputs["statistics"],
+            gen.outputs["schema"],
+            baseline_statistics=earlier.outputs["statistics"],
+            strict=True,
+        )
         return gen, statistics, earlier, validator
 
     for seed in range(2000):
         save_image(tmp_path / "raw/span-1/a" / f"{seed}.png", photo(seed, (16 + seed % 5, 16)))
-    launch(tmp_path, components.ClassificationExampleGen(tmp_path / "raw", pattern(all="span-{SPAN}/*")))
+    launch(
+        tmp_path,
+        components.ClassificationExampleGen(tmp_path / "raw", pattern(all="span-{SPAN}/*")),
+    )
     for shard in outputs(tmp_path, "examples")[0].glob("Split-*/*"):
         shard.unlink()
         shard.write_bytes(b"no stage below may read this")
     gen = components.ClassificationExampleGen(tmp_path / "raw", pattern(all="span-{SPAN}/*"))
     # With a schema it runs on Beam, as it does on a cluster.
     statistics = components.VisionStatisticsGen(gen.outputs["examples"], gen.outputs["schema"])
-    launch(tmp_path, gen, statistics, components.VisionTransform(gen.outputs["examples"], gen.outputs["schema"]))
-    result = tfdv.load_stats_binary(str(outputs(tmp_path, "statistics")[0] / "Split-train/FeatureStats.pb"))
+    launch(
+        tmp_path,
+        gen,
+        statistics,
+        components.VisionTransform(gen.outputs["examples"], gen.outputs["schema"]),
+    )
+    result = tfdv.load_stats_binary(
+        str(outputs(tmp_path, "statistics")[0] / "Split-train/FeatureStats.pb")
+    )
     assert result.datasets[0].num_examples > 1700 and b"PNG" not in result.SerializeToString()
     assert len([record for record in caplog.records if record.levelname == "WARNING"]) < 30
     assert not outputs(tmp_path, "transformed_examples")

@@ -28,7 +28,10 @@ def browser():
 
     with sync_playwright() as playwright:
         # No host name resolves, so the browser's own background requests go nowhere.
-        yield playwright.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=chromium,
+            args=["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-quic"],
+        )
 
 
 def show(browser, path):
@@ -36,10 +39,14 @@ def show(browser, path):
     page.on("console", lambda message: events.append(message.text))
     page.on("pageerror", events.append)
     page.on("dialog", lambda dialog: (events.append("dialog"), dialog.dismiss()))
-    page.on("request", lambda request: request.url.startswith("data:") or events.append(request.url))
+    page.on(
+        "request", lambda request: request.url.startswith("data:") or events.append(request.url)
+    )
     page.goto(path.as_uri())
     assert events == [path.as_uri()]
-    assert all(page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)"))
+    assert all(
+        page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
+    )
     return page
 
 
@@ -66,5 +73,7 @@ def test_the_worst_report_stays_under_10_mb(convert, raw):
         write(raw / f"{number}.png", encoded(rng.integers(0, 2, (144, 216, 3), np.uint8) * 255))
     dataset = convert("triplets", raw)
     offenders = [Offender("train", 0, "<" * 5000, "<" * 5000, twin=1)] * 20
-    verdict = Verdict.on([Anomaly("check", "error", "train", "<" * 9000, 10**6, offenders)] * 500, False)
+    verdict = Verdict.on(
+        [Anomaly("check", "error", "train", "<" * 9000, 10**6, offenders)] * 500, False
+    )
     assert len(render_report(dataset, verdict, {}).encode()) < 10_000_000

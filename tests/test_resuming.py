@@ -21,12 +21,18 @@ def videos(sample, raw):
 def converted(monkeypatch):
     """The ids of the items that workers convert."""
     seen, records_of = [], worker.records_of
-    monkeypatch.setattr(worker, "records_of", lambda converter, item, log: seen.append(item.id) or records_of(converter, item, log))
+    monkeypatch.setattr(
+        worker,
+        "records_of",
+        lambda converter, item, log: seen.append(item.id) or records_of(converter, item, log),
+    )
     return seen
 
 
 def test_twenty_kills_lose_and_duplicate_nothing(sample, tmp_path):
-    assert python("from tests.killer import main; main()", sample("triplets")[0], tmp_path).split() == ["20"]
+    assert python(
+        "from tests.killer import main; main()", sample("triplets")[0], tmp_path
+    ).split() == ["20"]
 
 
 def test_a_rerun_converts_only_about_what_changed(videos, tmp_path, converted):
@@ -47,7 +53,14 @@ def test_finished_shards_survive_too_many_rejects(videos, tmp_path, converted):
     with pytest.raises(tfx_vision.DataError):
         tfx_vision.convert("triplets", videos, tmp_path / "out")
     converted.clear()
-    assert len(tfx_vision.convert("triplets", videos, tmp_path / "out", max_reject_fraction=0.1).rejects()) == 1
+    assert (
+        len(
+            tfx_vision.convert(
+                "triplets", videos, tmp_path / "out", max_reject_fraction=0.1
+            ).rejects()
+        )
+        == 1
+    )
     assert converted == []
 
 
@@ -58,7 +71,9 @@ def test_converting_again_restores_a_damaged_shard(videos, tmp_path):
     assert contents(tfx_vision.convert("triplets", videos, tmp_path / "out")) == before
 
 
-def test_a_full_disk_keeps_the_earlier_dataset_and_the_finished_shards(videos, tmp_path, monkeypatch, converted):
+def test_a_full_disk_keeps_the_earlier_dataset_and_the_finished_shards(
+    videos, tmp_path, monkeypatch, converted
+):
     out = tmp_path / "out"
     earlier = contents(tfx_vision.convert("triplets", videos, out))
     room, frame = iter(range(400)), shards.frame_record
@@ -75,10 +90,14 @@ def test_a_full_disk_keeps_the_earlier_dataset_and_the_finished_shards(videos, t
     converted.clear()
     resumed = tfx_vision.convert("triplets", videos, out, quality=50)
     assert 0 < len(converted) < 20
-    assert contents(resumed) == contents(tfx_vision.convert("triplets", videos, tmp_path / "fresh", quality=50))
+    assert contents(resumed) == contents(
+        tfx_vision.convert("triplets", videos, tmp_path / "fresh", quality=50)
+    )
 
 
-def test_output_that_cannot_fit_is_refused_before_it_starts(videos, tmp_path, monkeypatch, converted):
+def test_output_that_cannot_fit_is_refused_before_it_starts(
+    videos, tmp_path, monkeypatch, converted
+):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(1_000_000))
     with pytest.raises(tfx_vision.DataError, match=r"needs about [34]\.\d+MB.*1\.00MB free"):
         tfx_vision.convert("triplets", videos, tmp_path / "out")
@@ -86,7 +105,10 @@ def test_output_that_cannot_fit_is_refused_before_it_starts(videos, tmp_path, mo
 
 
 def test_a_second_writer_is_turned_away(videos, tmp_path):
-    with Workspace(str(tmp_path / "out")).held(), pytest.raises(tfx_vision.DataError, match="Another process"):
+    with (
+        Workspace(str(tmp_path / "out")).held(),
+        pytest.raises(tfx_vision.DataError, match="Another process"),
+    ):
         tfx_vision.convert("triplets", videos, tmp_path / "out")
 
 
@@ -100,19 +122,26 @@ def test_duplicated_and_retried_jobs_write_nothing_twice(videos, tmp_path, sampl
         worker.run_job(workspace, payload, meter)
 
     monkeypatch.setattr("tfx_vision.conversion.driver.run_job", thrice)
-    assert contents(tfx_vision.convert("triplets", videos, tmp_path / "out", workers=1)) == contents(sample("triplets")[1])
+    assert contents(
+        tfx_vision.convert("triplets", videos, tmp_path / "out", workers=1)
+    ) == contents(sample("triplets")[1])
 
 
 def test_shards_are_bounded_in_size(raw, tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "MAX_SHARD_BYTES", 20_000)
-    dataset = tfx_vision.convert("triplets", save_video(raw / "a.mp4", numbered(30)), tmp_path / "out")
+    dataset = tfx_vision.convert(
+        "triplets", save_video(raw / "a.mp4", numbered(30)), tmp_path / "out"
+    )
     sizes = [shard.size for shard in dataset.split("train").shards]
     assert len(sizes) > 2 and max(sizes) <= 20_000 and len(records(dataset)) == 10
 
 
 def test_nothing_of_the_users_is_deleted_and_our_output_is_not_read(videos):
     out = videos / "out"
-    theirs = [write(out / name, "mine") for name in ("notes.txt", "index/mine.index", "facts/mine.tfrecord")]
+    theirs = [
+        write(out / name, "mine")
+        for name in ("notes.txt", "index/mine.index", "facts/mine.tfrecord")
+    ]
     save_video(out / "also-mine.mp4", numbered(3))
     first = tfx_vision.convert("triplets", videos, out)
     edited = write(out / "schema.pbtxt", "# my edits")
@@ -120,7 +149,9 @@ def test_nothing_of_the_users_is_deleted_and_our_output_is_not_read(videos):
     assert first.counts == second.counts and sum(first.counts.values()) == 24 * 12 + 1
     assert [path.read_text() for path in theirs] == ["mine"] * 3
     assert edited.with_name("schema.edited.pbtxt").read_text() == "# my edits"
-    assert len(list(out.glob("Split-*/*"))) == sum(len(split.shards) for split in second.manifest.splits.values())
+    assert len(list(out.glob("Split-*/*"))) == sum(
+        len(split.shards) for split in second.manifest.splits.values()
+    )
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "schema.pbtxt", "Split-train/data.gz"])
@@ -130,3 +161,11 @@ def test_a_users_file_where_ours_would_go_is_never_overwritten(videos, tmp_path,
         with pytest.raises(tfx_vision.UsageError, match="another OUT"):
             tfx_vision.convert("triplets", videos, tmp_path / "out")
     assert theirs.read_text() == "{}"
+
+
+def test_lanes_in_child_processes_give_the_same_bytes(sample, tmp_path, monkeypatch, converted):
+    source, dataset = sample("segmentation")
+    converted.clear()
+    monkeypatch.setattr("tfx_vision.conversion.driver._FILES_WORTH_PROCESSES", 1)
+    assert contents(tfx_vision.convert("segmentation", source, tmp_path / "out", workers=2)) == contents(dataset)
+    assert converted == []

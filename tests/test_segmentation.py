@@ -12,7 +12,9 @@ from tfx_vision.samples.files import save_image
 
 def pair(raw, mask, name="a", folders=("images", "masks"), endings=("", "")):
     size = mask.size[::-1] if isinstance(mask, Image.Image) else mask.shape[:2]
-    save_image(raw / folders[0] / f"{name}{endings[0]}.png", photo(sum(f"{folders}{name}".encode()), size))
+    save_image(
+        raw / folders[0] / f"{name}{endings[0]}.png", photo(sum(f"{folders}{name}".encode()), size)
+    )
     write(raw / folders[1] / f"{name}{endings[1]}.png", encoded(mask))
 
 
@@ -40,13 +42,18 @@ def test_palette_and_16_bit_masks_give_exactly_their_ids(convert, raw):
     assert Image.open(io.BytesIO(records(dataset)[0]["gt/encoded"])).mode == "L"
 
 
-@pytest.mark.parametrize("mask", [row(0, 255, 255), row(False, True, True, dtype=bool), row([0] * 3, [255] * 3, [255] * 3)])
+@pytest.mark.parametrize(
+    "mask",
+    [row(0, 255, 255), row(False, True, True, dtype=bool), row([0] * 3, [255] * 3, [255] * 3)],
+)
 def test_black_and_white_masks_are_two_classes(convert, raw, mask):
     pair(raw, mask)
     dataset = convert("segmentation", raw)
     assert labels(dataset) == [[0, 1, 1]]
     assert dataset.class_names == ["0", "1"]
-    assert labels(convert("segmentation", raw, height=1, width=5, fit="pad")) == [[255, 0, 1, 1, 255]]
+    assert labels(convert("segmentation", raw, height=1, width=5, fit="pad")) == [
+        [255, 0, 1, 1, 255]
+    ]
 
 
 def test_255_stays_void_beside_other_ids_or_when_asked(convert, raw):
@@ -88,15 +95,29 @@ def test_unmatched_files_are_rejected_and_later_pairs_do_not_shift(convert, raw)
     dataset = convert("segmentation", raw, splits="train=1")
     assert labels(dataset) == [[3, 3], [4, 4]]
     found = reasons(dataset)
-    assert ("no mask" in found["a.png"], "no image" in found["b.png"], "3x1" in found["c.png"]) == (True,) * 3
+    assert ("no mask" in found["a.png"], "no image" in found["b.png"], "3x1" in found["c.png"]) == (
+        True,
+    ) * 3
 
 
 def test_cityscapes(convert, raw):
     for split, values in (("train", (7, 33, 0)), ("val", (26, 9, 8)), ("test", (0, 1, 3))):
         folders = (f"leftImg8bit/{split}/ulm", f"gtFine/{split}/ulm")
-        pair(raw, row(*values), f"{split}_000001_000019", folders, ("_leftImg8bit", "_gtFine_labelIds"))
+        pair(
+            raw,
+            row(*values),
+            f"{split}_000001_000019",
+            folders,
+            ("_leftImg8bit", "_gtFine_labelIds"),
+        )
         write(raw / folders[1] / f"{split}_000001_000019_gtFine_color.png", b"other")
-    pair(raw, row(7, 18, 255), "ulm_000002_000019", ("leftImg8bit/train/ulm", "gtFine/train/ulm"), ("_leftImg8bit", "_gtFine_labelTrainIds"))
+    pair(
+        raw,
+        row(7, 18, 255),
+        "ulm_000002_000019",
+        ("leftImg8bit/train/ulm", "gtFine/train/ulm"),
+        ("_leftImg8bit", "_gtFine_labelTrainIds"),
+    )
     dataset = convert("segmentation", raw)
     assert (dataset.manifest.layout, dataset.rejects()) == ("cityscapes", [])
     assert labels(dataset) == [[0, 18, 255], [7, 18, 255]]
@@ -109,20 +130,36 @@ def test_kitti_semantics_and_road(convert, raw):
     pair(raw / "s", row(7, 26), "000000_10", ("training/image_2", "training/semantic"))
     save_image(raw / "s/testing/image_2/000000_10.png", photo(9, (1, 2)))
     semantics = convert("segmentation", raw / "s")
-    assert (semantics.manifest.layout, labels(semantics), labels(semantics, split="test")) == ("kitti", [[0, 13]], [[255, 255]])
+    assert (semantics.manifest.layout, labels(semantics), labels(semantics, split="test")) == (
+        "kitti",
+        [[0, 13]],
+        [[255, 255]],
+    )
     save_image(raw / "r/training/image_2/um_000000.png", photo(1, (1, 3)))
-    write(raw / "r/training/gt_image_2/um_road_000000.png", encoded(row([255, 0, 255], [255, 0, 0], [0, 0, 0])))
+    write(
+        raw / "r/training/gt_image_2/um_road_000000.png",
+        encoded(row([255, 0, 255], [255, 0, 0], [0, 0, 0])),
+    )
     write(raw / "r/training/gt_image_2/um_lane_000000.png", b"other")
     assert labels(convert("segmentation", raw / "r", max_reject_fraction=0)) == [[1, 0, 255]]
 
 
-@pytest.mark.parametrize(("folder", "void"), [("v2.0/labels", 123), ("v1.2/labels", 65), ("labels", 65)])
+@pytest.mark.parametrize(
+    ("folder", "void"), [("v2.0/labels", 123), ("v1.2/labels", 65), ("labels", 65)]
+)
 def test_vistas(convert, raw, folder, void):
     for split in ("training", "validation"):
         pair(raw, palette(row(0, void)), split, (f"{split}/images", f"{split}/{folder}"))
-    write(raw / "config.json", json.dumps({"labels": [{"readable": f"c{i}"} for i in range(void + 1)]}))
+    write(
+        raw / "config.json",
+        json.dumps({"labels": [{"readable": f"c{i}"} for i in range(void + 1)]}),
+    )
     dataset = convert("segmentation", raw)
-    assert (dataset.manifest.layout, dataset.labels.void, dataset.counts) == ("vistas", void, {"train": 1, "eval": 1})
+    assert (dataset.manifest.layout, dataset.labels.void, dataset.counts) == (
+        "vistas",
+        void,
+        {"train": 1, "eval": 1},
+    )
     assert (labels(dataset), dataset.class_names[0]) == ([[0, void]], "c0")
     assert dataset.split("train").statistics.class_counts == {0: 1}
 
@@ -138,12 +175,18 @@ def test_voc_follows_its_lists(convert, raw):
     assert dataset.class_names[15] == "person"
 
 
-@pytest.mark.parametrize(("stem", "layout", "void"), [("ADE_train_1", "ade20k", 0), ("mine", "pairs", 255)])
+@pytest.mark.parametrize(
+    ("stem", "layout", "void"), [("ADE_train_1", "ade20k", 0), ("mine", "pairs", 255)]
+)
 def test_only_ade20k_has_class_0_as_void(convert, raw, stem, layout, void):
     for split in ("training", "validation"):
         pair(raw, row(0, 150), stem, (f"images/{split}", f"annotations/{split}"))
     dataset = convert("segmentation", raw)
-    assert (dataset.manifest.layout, dataset.labels.void, dataset.counts) == (layout, void, {"train": 1, "eval": 1})
+    assert (dataset.manifest.layout, dataset.labels.void, dataset.counts) == (
+        layout,
+        void,
+        {"train": 1, "eval": 1},
+    )
 
 
 def test_normalisation_by_measurement_preset_or_values(sample):
@@ -152,22 +195,33 @@ def test_normalisation_by_measurement_preset_or_values(sample):
     mean, std = everything.mean((0, 1, 2)), everything.std((0, 1, 2))
     np.testing.assert_allclose([dataset.mean, dataset.std], [mean, std], rtol=1e-6)
     cityscapes = (73.2730, 82.7704, 72.4525), (46.2474, 47.0882, 46.4506)
-    for normalize, (centre, spread) in ((True, (mean, std)), ("Cityscapes", cityscapes), ((100, 50), (100, 50))):
+    for normalize, (centre, spread) in (
+        (True, (mean, std)),
+        ("Cityscapes", cityscapes),
+        ((100, 50), (100, 50)),
+    ):
         batch = batches(dataset, split="eval", batch_size=4, normalize=normalize, raw_image=True)[0]
-        np.testing.assert_allclose(batch["image"], (batch["raw_image"] - np.array(centre, float)) / spread, atol=1e-4)
+        np.testing.assert_allclose(
+            batch["image"], (batch["raw_image"] - np.array(centre, float)) / spread, atol=1e-4
+        )
     with pytest.raises(tfx_vision.UsageError, match="imagenet"):
         tfx_vision.input_fn(dataset, normalize="citiscapes")
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg"])
-@pytest.mark.parametrize("shape", [{"crop": (40, 48)}, {"size": (16, 24)}, {"size": (60, 60), "crop": (44, 44)}])
+@pytest.mark.parametrize(
+    "shape", [{"crop": (40, 48)}, {"size": (16, 24)}, {"size": (60, 60), "crop": (44, 44)}]
+)
 def test_scale_crop_and_flip_keep_labels_on_their_pixels(convert, raw, shape, suffix):
     for name, repeats in (("a", 32), ("b", 27)):
         mask = np.arange(6, dtype=np.uint8).reshape(2, 3).repeat(repeats, 0).repeat(repeats, 1)
         save_image(raw / "images" / f"{name}.{suffix}", np.dstack([40 * (mask + 1)] * 3))
         save_image(raw / "masks" / f"{name}.png", mask)
     found = examples(convert("segmentation", raw, splits="train=1"), 80, normalize=False, **shape)
-    shade, label = (np.stack([example[key][..., 0] for example in found]).astype(int) for key in ("image", "label"))
+    shade, label = (
+        np.stack([example[key][..., 0] for example in found]).astype(int)
+        for key in ("image", "label")
+    )
     assert ((shade == 0) == (label == 255)).all() and (label == 255).any()
     assert (np.abs(shade - 40 * (label + 1)) <= 20)[label != 255].mean() > 0.95
     assert len({example["label"].tobytes() for example in found}) > 40

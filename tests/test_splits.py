@@ -17,7 +17,11 @@ def clip(path, seed):
 
 
 def split_of(dataset, key="frames/videoName"):
-    pairs = {(record[key].decode(), split) for split in dataset.counts for record in records(dataset, split)}
+    pairs = {
+        (record[key].decode(), split)
+        for split in dataset.counts
+        for record in records(dataset, split)
+    }
     assert len(dict(pairs)) == len(pairs), "a source is in two splits"
     return dict(pairs)
 
@@ -35,7 +39,9 @@ def test_a_seventh_video_moves_nothing(raw, tmp_path, stem):
 
 def test_draws_follow_the_weights():
     drawn = [draw(f"video{number}", {"train": 7, "eval": 2, "test": 1}) for number in range(20_000)]
-    assert [drawn.count(name) / 20_000 for name in ("train", "eval", "test")] == pytest.approx([0.7, 0.2, 0.1], abs=0.01)
+    assert [drawn.count(name) / 20_000 for name in ("train", "eval", "test")] == pytest.approx(
+        [0.7, 0.2, 0.1], abs=0.01
+    )
 
 
 def test_chapters_of_one_recording_stay_together(convert, raw):
@@ -70,7 +76,9 @@ def test_one_group_gives_train_alone(convert, raw):
 def test_a_split_emptied_by_rejects_is_filled_again(convert, raw):
     for number in range(3):
         clip(raw / f"{number}.mp4", 10 * number)
-    (victim,) = [name for name, split in split_of(convert("triplets", raw)).items() if split == "eval"]
+    (victim,) = [
+        name for name, split in split_of(convert("triplets", raw)).items() if split == "eval"
+    ]
     write(raw / victim, b"damaged")
     dataset = convert("triplets", raw)
     assert dataset.counts == {"train": 2, "eval": 2}
@@ -83,21 +91,32 @@ def test_own_splits_are_kept_and_eval_is_drawn_where_they_lack_it(convert, raw):
     assert convert("triplets", raw).counts == {"train": 2, "eval": 2, "test": 2}
     clip(raw / "Validation" / "d.mp4", 40)
     assert split_of(convert("triplets", raw)) == {
-        "train/a.mp4": "train", "train/b.mp4": "train", "test/c.mp4": "test", "Validation/d.mp4": "eval",
+        "train/a.mp4": "train",
+        "train/b.mp4": "train",
+        "test/c.mp4": "test",
+        "Validation/d.mp4": "eval",
     }
 
 
 def test_eval_and_test_inputs_and_shard_prefixes(convert, raw, tmp_path):
     for number, folder in enumerate((raw, tmp_path / "e", tmp_path / "t")):
         clip(folder / "a.mp4", 10 * number)
-    dataset = convert("triplets", raw, eval_input=tmp_path / "e", test_input=tmp_path / "t", shard_prefix="eval=val")
+    dataset = convert(
+        "triplets",
+        raw,
+        eval_input=tmp_path / "e",
+        test_input=tmp_path / "t",
+        shard_prefix="eval=val",
+    )
     assert split_of(dataset) == {"a.mp4": "train", "eval/a.mp4": "eval", "test/a.mp4": "test"}
     assert dataset.split("eval").shards[0].name.startswith("val-")
 
 
 def test_copies_of_training_sources_are_dropped_from_drawn_splits(convert, raw):
     weights = {"train": 1, "eval": 1}
-    names = {split: [n for n in map(str, range(20)) if draw(n, weights) == split] for split in weights}
+    names = {
+        split: [n for n in map(str, range(20)) if draw(n, weights) == split] for split in weights
+    }
     original = clip(raw / f"{names['train'][0]}.mp4", 0)
     shutil.copy(original, raw / f"{names['eval'][0]}.mp4")
     clip(raw / f"{names['eval'][1]}.mp4", 10)
@@ -117,6 +136,8 @@ def test_copies_in_the_datasets_own_splits_are_only_reported(convert, raw):
 @given(st.lists(st.integers(1, 2**24), min_size=1, max_size=300))
 def test_a_new_item_changes_one_job(sizes):
     items = [Item(str(number), "", (), size=size) for number, size in enumerate(sizes)]
-    before, after = ({tuple(item.id for item in job) for job in _buckets(part, 1)} for part in (items[1:], items))
+    before, after = (
+        {tuple(item.id for item in job) for job in _buckets(part, 1)} for part in (items[1:], items)
+    )
     assert sorted(name for job in after for name in job) == sorted(item.id for item in items)
     assert len(before - after) <= 1

@@ -73,13 +73,18 @@ def write_otb(raw):
 def write_mot(raw):
     for detector in ("DPM", "SDP"):
         frames(raw / f"train/MOT17-02-{detector}/img1", range(1, 5), "{:06}.jpg")
-        rows = [f"{n},7,{x + 1},{y + 1},{w},{h},{rest}" for n, rest in enumerate(["1,1,1", "0,1,1", "1,1,0", "1,1,0.5"], 1)]
+        rows = [
+            f"{n},7,{x + 1},{y + 1},{w},{h},{rest}"
+            for n, rest in enumerate(["1,1,1", "0,1,1", "1,1,0", "1,1,0.5"], 1)
+        ]
         write(raw / f"train/MOT17-02-{detector}/gt/gt.txt", "\n".join(rows))
     return [1, 4]
 
 
 @pytest.mark.parametrize("writer", [write_vid, write_got10k, write_lasot, write_otb, write_mot])
-def test_each_layout_centres_the_target_at_siamfcs_scale_and_skips_absent_frames(convert, raw, writer):
+def test_each_layout_centres_the_target_at_siamfcs_scale_and_skips_absent_frames(
+    convert, raw, writer
+):
     kept = writer(raw)
     dataset = convert("tracking", raw, max_reject_fraction=0)
     assert dataset.manifest.layout == writer.__name__.removeprefix("write_")
@@ -94,15 +99,22 @@ def test_a_large_target_stays_centred_and_outside_is_the_mean_colour():
     box = (101, 50, 700, 400)
     image = frame(box, (501, 903))
     crop, _ = tracking.Cropper(image).crop(box)
-    np.testing.assert_allclose(extent(np.where(crop[..., :1] > 220, 255, 20))[0], [127, 127], atol=0.6)
+    np.testing.assert_allclose(
+        extent(np.where(crop[..., :1] > 220, 255, 20))[0], [127, 127], atol=0.6
+    )
     np.testing.assert_allclose(crop[0, 0], image.mean((0, 1)), atol=0.5)
 
 
 def test_each_frame_is_decoded_once_for_all_its_objects(convert, raw, monkeypatch):
     frames(raw / "s/img1", range(1, 4))
-    write(raw / "s/gt/gt.txt", "".join(f"{n},{t},{10 * t},9,9,9,1\n" for t in range(5) for n in range(1, 4)))
+    write(
+        raw / "s/gt/gt.txt",
+        "".join(f"{n},{t},{10 * t},9,9,9,1\n" for t in range(5) for n in range(1, 4)),
+    )
     loads, load = Counter(), tracking.load_picture
-    monkeypatch.setattr(tracking, "load_picture", lambda file: loads.update([file.path]) or load(file))
+    monkeypatch.setattr(
+        tracking, "load_picture", lambda file: loads.update([file.path]) or load(file)
+    )
     monkeypatch.setattr("tfx_vision.conversion.driver.require_space", lambda *_: None)
     assert convert("tracking", raw).counts == {"train": 15}
     assert list(loads.values()) == [1, 1, 1]
@@ -118,7 +130,10 @@ def test_boxes_that_cannot_be_matched_to_frames_reject_the_sequence(convert, raw
 def test_xml_entities_are_rejected(convert, raw, tmp_path):
     write_vid(raw)
     secret = write(tmp_path / "secret", "0")
-    write(raw / "Annotations/VID/train/a/v/000001.xml", f'<!DOCTYPE a [<!ENTITY e SYSTEM "file://{secret}">]>' + vid_xml("&e;"))
+    write(
+        raw / "Annotations/VID/train/a/v/000001.xml",
+        f'<!DOCTYPE a [<!ENTITY e SYSTEM "file://{secret}">]>' + vid_xml("&e;"),
+    )
     dataset = convert("tracking", raw)
     assert "entities" in reasons(dataset)["000001.xml"]
     assert dataset.counts == {"train": 2}
@@ -129,17 +144,29 @@ def curated(raw, tracks):
     paths = []
     for track, numbers in enumerate(tracks):
         data = encoded(np.full((255, 255, 3), (40 * track, 100, 200), np.uint8), "JPEG")
-        paths.append([str(write(raw / "video" / f"{n:06}.{track:02}.crop.x.jpg", data)) for n in numbers])
+        paths.append(
+            [str(write(raw / "video" / f"{n:06}.{track:02}.crop.x.jpg", data)) for n in numbers]
+        )
     return paths
 
 
 @pytest.mark.parametrize("protocol", [0, 2, 5])
 def test_curated_crops_convert_from_their_folder_or_index(convert, raw, protocol):
-    paths = [[path.replace(str(raw), "data/moved") for path in track] for track in curated(raw, [[0, 1], [5]])]
-    index = write(raw / "imdb.pickle", pickle.dumps({"videos": paths, "n_videos": 2, "image_shape": (255, 255, 3)}, protocol))
+    paths = [
+        [path.replace(str(raw), "data/moved") for path in track]
+        for track in curated(raw, [[0, 1], [5]])
+    ]
+    index = write(
+        raw / "imdb.pickle",
+        pickle.dumps({"videos": paths, "n_videos": 2, "image_shape": (255, 255, 3)}, protocol),
+    )
     found = records(convert("tracking", index))
     assert found == records(convert("tracking", raw))
-    assert [(r["track/name"], r["track/frame"]) for r in found] == [(b"video#0", 0), (b"video#0", 1), (b"video#1", 5)]
+    assert [(r["track/name"], r["track/frame"]) for r in found] == [
+        (b"video#0", 0),
+        (b"video#0", 1),
+        (b"video#1", 5),
+    ]
     assert found[0]["image/encoded"] == (raw / "video/000000.00.crop.x.jpg").read_bytes()
 
 
@@ -156,9 +183,14 @@ def test_a_pickle_that_names_code_is_refused_and_nothing_runs(convert, raw):
 def test_pair_gaps_are_uniform_in_real_frames_and_drawn_anew_each_epoch(convert, raw):
     curated(raw, [range(30), range(4), [9], [0, 1, 2, 40, 41]])
     dataset = convert("tracking", raw)
-    drawn = batches(dataset, 600, batch_size=4, max_frame_dist=5, preprocessing="none", normalize=False)
+    drawn = batches(
+        dataset, 600, batch_size=4, max_frame_dist=5, preprocessing="none", normalize=False
+    )
     assert all(len(set(batch["id"])) == 4 for batch in drawn)
-    pairs = {track: np.array([b["frame_nos"][b["id"] == f"video#{track}".encode()][0] for b in drawn]) for track in range(4)}
+    pairs = {
+        track: np.array([b["frame_nos"][b["id"] == f"video#{track}".encode()][0] for b in drawn])
+        for track in range(4)
+    }
     for track, longest in ((0, 5), (1, 3)):
         shares = np.bincount(np.diff(pairs[track]).ravel()) / 600
         np.testing.assert_allclose(shares, [0] + [1 / longest] * longest, atol=0.06)
@@ -169,17 +201,24 @@ def test_pair_gaps_are_uniform_in_real_frames_and_drawn_anew_each_epoch(convert,
 
 def test_evaluation_pairs_are_the_same_each_time(sample):
     _, dataset = sample("tracking")
-    first, second = ([e["frame_nos"].tolist() for e in examples(dataset, split="eval", seed=seed, epochs=2)] for seed in (0, 5))
+    first, second = (
+        [e["frame_nos"].tolist() for e in examples(dataset, split="eval", seed=seed, epochs=2)]
+        for seed in (0, 5)
+    )
     assert first == second and first[: len(first) // 2] == first[len(first) // 2 :]
 
 
 def test_grey_turns_both_together_a_quarter_of_the_time(convert, raw):
     curated(raw, [range(3)])
     found = examples(convert("tracking", raw), 400, preprocessing="SIAMESE_FC_GRAY")
-    grey = np.array([[np.ptp(e[key][60, 60]) == 0 for key in ("exemplar", "instance")] for e in found])
+    grey = np.array(
+        [[np.ptp(e[key][60, 60]) == 0 for key in ("exemplar", "instance")] for e in found]
+    )
     assert (grey[:, 0] == grey[:, 1]).all()
     assert grey.mean() == pytest.approx(0.25, abs=0.06)
-    assert found[np.argmax(grey[:, 0])]["exemplar"][60, 60, 0] == pytest.approx(0.587 * 100 + 0.114 * 200, abs=2)
+    assert found[np.argmax(grey[:, 0])]["exemplar"][60, 60, 0] == pytest.approx(
+        0.587 * 100 + 0.114 * 200, abs=2
+    )
 
 
 def test_stretch_and_jitter_have_siamfcs_ranges_and_shift_says_where_the_target_went(convert, raw):
@@ -207,9 +246,16 @@ def test_one_sampling_step_equals_the_plain_chain(stretched, corner):
     # Each pixel's red and green are its coordinates, so a level of difference is a pixel of offset.
     data = encoded(np.dstack([y, x, y * 0 + 255]))
     chain = tf.image.resize(pixels(data).astype(np.float32), (stretched, stretched))
-    instance = tf.image.crop_to_bounding_box(tf.image.resize_with_crop_or_pad(chain, 247, 247), *corner, 239, 239)
+    instance = tf.image.crop_to_bounding_box(
+        tf.image.resize_with_crop_or_pad(chain, 247, 247), *corner, 239, 239
+    )
     record = Parsed({"image/encoded": tf.constant(data)}, (255, 255), ["png"])
     for side in (239, 127):
         start = tuple(int((stretched - 247) / 2) + offset + (239 - side) // 2 for offset in corner)
-        fused = record.image(record["image/encoded"], stretched_view(tf.constant(stretched), start, side)).numpy()
-        assert np.abs(fused - tf.image.resize_with_crop_or_pad(instance, side, side).numpy()).max() <= 1.01
+        fused = record.image(
+            record["image/encoded"], stretched_view(tf.constant(stretched), start, side)
+        ).numpy()
+        assert (
+            np.abs(fused - tf.image.resize_with_crop_or_pad(instance, side, side).numpy()).max()
+            <= 1.01
+        )

@@ -28,13 +28,19 @@ def places(count=8):
 def segmentation(raw):
     for seed, split in places():
         save_image(raw / split / "images" / f"{seed}.png", photo(seed))
-        save_image(raw / split / "masks" / f"{seed}.png", np.tile(np.arange(64, dtype=np.uint8) % 3, (48, 1)))
+        save_image(
+            raw / split / "masks" / f"{seed}.png",
+            np.tile(np.arange(64, dtype=np.uint8) % 3, (48, 1)),
+        )
     return "segmentation", raw, {"classes": write(raw / "classes.txt", "sky\nroad\ncar")}
 
 
 def triplets(raw):
     for seed, split in places(5):
-        save_video(raw / split / f"{seed}.mp4", [Scene(seed, (64, 96)).render(time).pixels for time in range(3)])
+        save_video(
+            raw / split / f"{seed}.mp4",
+            [Scene(seed, (64, 96)).render(time).pixels for time in range(3)],
+        )
     return "triplets", raw, {}
 
 
@@ -49,7 +55,11 @@ def flow(raw):
 def boxes(raw):
     for seed in range(3):
         save_image(raw / f"{seed}.png", photo(seed))
-    return "boxes", write(raw / "a.csv", "path,x1,y1,x2,y2\n0.png,1,1,3,9\n1.png,1,1,9,9\n2.png,1,1,9,9\n"), {}
+    return (
+        "boxes",
+        write(raw / "a.csv", "path,x1,y1,x2,y2\n0.png,1,1,3,9\n1.png,1,1,9,9\n2.png,1,1,9,9\n"),
+        {},
+    )
 
 
 def thumbnails(raw):
@@ -62,7 +72,10 @@ def mask(raw, value, name="train/masks/1.png"):
 
 
 def video(raw, moments):
-    save_video(raw / "train" / "1.mp4", [Scene(seed, (64, 96)).render(time).pixels for seed, time in moments])
+    save_video(
+        raw / "train" / "1.mp4",
+        [Scene(seed, (64, 96)).render(time).pixels for seed, time in moments],
+    )
 
 
 def near_copy(raw):
@@ -71,22 +84,84 @@ def near_copy(raw):
 
 
 FAULTS = [
-    ("unknown_classes", "error", segmentation, lambda raw: mask(raw, 77), ("train/images/1.png", "77")),
+    (
+        "unknown_classes",
+        "error",
+        segmentation,
+        lambda raw: mask(raw, 77),
+        ("train/images/1.png", "77"),
+    ),
     ("void_masks", "warning", segmentation, lambda raw: mask(raw, 255), ("train/images/1.png",)),
-    ("missing_classes", "warning", segmentation, lambda raw: [mask(raw, 1, f"val/masks/{n}.png") for n in (5, 6, 7)], ("sky", "car")),
-    ("blank_frames", "warning", segmentation, lambda raw: mask(raw, 0, "train/images/2.png"), ("train/images/2.png",)),
-    ("near_duplicates", "warning", segmentation, near_copy, ("val/images/7.png", "train/images/1.png")),
-    ("static_triplets", "warning", triplets, lambda raw: video(raw, [(1, 0)] * 3), ("train/1.mp4",)),
-    ("scene_cuts", "warning", triplets, lambda raw: video(raw, [(1, 0), (1, 1), (9, 0)]), ("train/1.mp4",)),
-    ("non_finite_flow", "error", flow, lambda raw: write(raw / "1_flow.flo", flo(np.full((48, 64, 2), np.nan))), ("1_img1.png", "3072")),
-    ("implausible_flow", "error", flow, lambda raw: write(raw / "1_flow.flo", flo(np.full((48, 64, 2), 900))), ("1_img1.png", "1273")),
-    ("degenerate_boxes", "warning", boxes, lambda raw: write(raw / "a.csv", "path,x1,y1,x2,y2\n1.png,1,1,1.5,9"), ("1.png", "0.5x8.0")),
-    ("degenerate_boxes", "warning", thumbnails, lambda raw: write(raw / "a.txt", "1.png;4,4;1,1,9,2"), ("1.png", "8.0x1.0")),
+    (
+        "missing_classes",
+        "warning",
+        segmentation,
+        lambda raw: [mask(raw, 1, f"val/masks/{n}.png") for n in (5, 6, 7)],
+        ("sky", "car"),
+    ),
+    (
+        "blank_frames",
+        "warning",
+        segmentation,
+        lambda raw: mask(raw, 0, "train/images/2.png"),
+        ("train/images/2.png",),
+    ),
+    (
+        "near_duplicates",
+        "warning",
+        segmentation,
+        near_copy,
+        ("val/images/7.png", "train/images/1.png"),
+    ),
+    (
+        "static_triplets",
+        "warning",
+        triplets,
+        lambda raw: video(raw, [(1, 0)] * 3),
+        ("train/1.mp4",),
+    ),
+    (
+        "scene_cuts",
+        "warning",
+        triplets,
+        lambda raw: video(raw, [(1, 0), (1, 1), (9, 0)]),
+        ("train/1.mp4",),
+    ),
+    (
+        "non_finite_flow",
+        "error",
+        flow,
+        lambda raw: write(raw / "1_flow.flo", flo(np.full((48, 64, 2), np.nan))),
+        ("1_img1.png", "3072"),
+    ),
+    (
+        "implausible_flow",
+        "error",
+        flow,
+        lambda raw: write(raw / "1_flow.flo", flo(np.full((48, 64, 2), 900))),
+        ("1_img1.png", "1273"),
+    ),
+    (
+        "degenerate_boxes",
+        "warning",
+        boxes,
+        lambda raw: write(raw / "a.csv", "path,x1,y1,x2,y2\n1.png,1,1,1.5,9"),
+        ("1.png", "0.5x8.0"),
+    ),
+    (
+        "degenerate_boxes",
+        "warning",
+        thumbnails,
+        lambda raw: write(raw / "a.txt", "1.png;4,4;1,1,9,2"),
+        ("1.png", "8.0x1.0"),
+    ),
 ]
 
 
 @pytest.mark.parametrize(("check", "severity", "build", "plant", "named"), FAULTS)
-def test_a_planted_fault_is_named_and_its_clean_twin_passes(convert, raw, check, severity, build, plant, named):
+def test_a_planted_fault_is_named_and_its_clean_twin_passes(
+    convert, raw, check, severity, build, plant, named
+):
     task, source, options = build(raw)
     assert found(convert(task, source, **options)) == {}
     plant(raw)
@@ -96,7 +171,9 @@ def test_a_planted_fault_is_named_and_its_clean_twin_passes(convert, raw, check,
     assert anomaly.severity == severity and all(text in str(anomaly) for text in named), anomaly
     assert result.verdict.passed == (severity == "warning")
     assert not validate(dataset, strict=True, statistics=result.statistics).verdict.passed
-    assert named[0] in result.tfdv_anomalies[anomaly.split].anomaly_info[f"vision/{check}"].description
+    assert (
+        named[0] in result.tfdv_anomalies[anomaly.split].anomaly_info[f"vision/{check}"].description
+    )
 
 
 @pytest.mark.parametrize("task", TASK_NAMES)
@@ -111,10 +188,23 @@ def test_an_unlabelled_split_is_not_faulty(convert, raw):
     assert "test" in dataset.counts and found(dataset) == {}
 
 
-@pytest.mark.parametrize(("damage", "cause"), [("flip", "checksum"), ("cut", "records, not"), ("delete", "missing"), ("facts", "damaged"), ("extra", "not in the manifest")])
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ("flip", "checksum"),
+        ("cut", "records, not"),
+        ("delete", "missing"),
+        ("facts", "damaged"),
+        ("extra", "not in the manifest"),
+    ],
+)
 def test_shards_that_differ_from_the_manifest(sample, tmp_path, damage, cause):
-    dataset = tfx_vision.open_dataset(shutil.copytree(sample("triplets")[1].path, tmp_path / "copy"))
-    shard, facts, index = (Path(dataset.file(name)) for name in dataset.split("train").shards[0].paths("train"))
+    dataset = tfx_vision.open_dataset(
+        shutil.copytree(sample("triplets")[1].path, tmp_path / "copy")
+    )
+    shard, facts, index = (
+        Path(dataset.file(name)) for name in dataset.split("train").shards[0].paths("train")
+    )
     data = shard.read_bytes()
     {
         "flip": lambda: write(shard, data[:99] + bytes([data[99] ^ 1]) + data[100:]),
@@ -131,7 +221,9 @@ def test_an_edited_schema_is_enforced_and_names_the_sources(convert, raw):
     task, source, options = segmentation(raw)
     dataset = convert(task, source, **options)
     schema = read_schema(dataset.file("schema.pbtxt"))
-    next(feature for feature in schema.feature if feature.name == "image/height").int_domain.min = 100
+    next(
+        feature for feature in schema.feature if feature.name == "image/height"
+    ).int_domain.min = 100
     anomaly = found(dataset, schema=schema)["schema"]
     assert "image/height" in str(anomaly) and "images/5.png (48)" in str(anomaly)
 
@@ -139,7 +231,10 @@ def test_an_edited_schema_is_enforced_and_names_the_sources(convert, raw):
 def test_skew_and_drift(convert, raw):
     def images(folder, seeds, darken):
         for seed in seeds:
-            save_image(raw / folder / "a" / f"{seed}.png", (photo(seed, (24, 24)) * darken).astype(np.uint8))
+            save_image(
+                raw / folder / "a" / f"{seed}.png",
+                (photo(seed, (24, 24)) * darken).astype(np.uint8),
+            )
 
     images("day/train", range(40), 1)
     images("day/val", range(40, 60), 1)
@@ -148,6 +243,9 @@ def test_skew_and_drift(convert, raw):
     day, same, night = (convert("classification", raw / name) for name in ("day", "same", "night"))
     baseline = baseline_statistics(day.path, "classification")
     assert found(day) == found(same, baseline=baseline) == {}
-    assert any("facts/brightness differs from the baseline" in str(a) for a in validate(night, baseline=baseline).verdict.anomalies)
+    assert any(
+        "facts/brightness differs from the baseline" in str(a)
+        for a in validate(night, baseline=baseline).verdict.anomalies
+    )
     images("day/val", range(40, 60), 0.4)
     assert found(convert("classification", raw / "day"))["skew"].split == "eval"

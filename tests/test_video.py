@@ -10,7 +10,17 @@ from hypothesis import strategies as st
 
 import tfx_vision
 from tests.support import (
-    contents, ffmpeg, needs_ffmpeg, number_of, numbered, photo, reasons, records, save_yuv, triplet_frames, write,
+    contents,
+    ffmpeg,
+    needs_ffmpeg,
+    number_of,
+    numbered,
+    photo,
+    reasons,
+    records,
+    save_yuv,
+    triplet_frames,
+    write,
 )
 from tfx_vision.conversion.windows import Windows
 from tfx_vision.samples.files import save_video
@@ -140,9 +150,21 @@ def test_the_main_video_stream_is_read_at_one_size(convert, raw, tmp_path):
     both = ("-i", main, "-map", 0, "-map", 1)
     ffmpeg(*sound, *both, "-c:v", "copy", raw / "audio-first.mp4")
     ffmpeg(*small, *both, *H264, raw / "two-streams.mkv")
-    ffmpeg("-i", tmp_path / "cover.png", *both, "-c", "copy", "-disposition:v:0", "attached_pic", raw / "cover.mp4")
+    ffmpeg(
+        "-i",
+        tmp_path / "cover.png",
+        *both,
+        "-c",
+        "copy",
+        "-disposition:v:0",
+        "attached_pic",
+        raw / "cover.mp4",
+    )
     ffmpeg("-c:v", "libx264", "-pix_fmt", "yuv444p", raw / "odd.mp4", frames=numbered(6, (47, 63)))
-    halves = [ffmpeg("-s", size, *H264, "-f", "h264", "-", frames=part) for size, part in (("64x48", frames[:4]), ("128x96", frames[4:]))]
+    halves = [
+        ffmpeg("-s", size, *H264, "-f", "h264", "-", frames=part)
+        for size, part in (("64x48", frames[:4]), ("128x96", frames[4:]))
+    ]
     write(raw / "growing.h264", b"".join(halves))
     dataset = convert("triplets", raw)
     assert dataset.rejects() == []
@@ -176,7 +198,9 @@ def test_frames_before_damage_are_kept_and_none_after(convert, raw, name, damage
     ffmpeg(*codec, "-movflags", "faststart", raw / name, frames=frames)
     data = (raw / name).read_bytes()
     middle = len(data) // 2
-    write(raw / name, data[:middle] + (b"" if damage == "cut" else bytes(600) + data[middle + 600 :]))
+    write(
+        raw / name, data[:middle] + (b"" if damage == "cut" else bytes(600) + data[middle + 600 :])
+    )
     dataset = convert("triplets", raw, workers=1)
     kept = triplet_frames(dataset)
     assert 9 <= len(kept) <= 15
@@ -187,7 +211,16 @@ def test_frames_before_damage_are_kept_and_none_after(convert, raw, name, damage
 
 
 def test_awkward_names_are_distinct_sources(convert, raw):
-    names = ["clip é 猫.MP4", "a[1].mp4", "100%d.mp4", "-x.mp4", "a.1.mp4", "a.2.mp4", "x/a.mp4", "y/a.mp4"]
+    names = [
+        "clip é 猫.MP4",
+        "a[1].mp4",
+        "100%d.mp4",
+        "-x.mp4",
+        "a.1.mp4",
+        "a.2.mp4",
+        "x/a.mp4",
+        "y/a.mp4",
+    ]
     for number, name in enumerate(names):
         save_video(raw / name, numbered(12)[number : number + 3])
     dataset = convert("triplets", raw)
@@ -203,21 +236,36 @@ def test_a_name_that_is_not_utf8_is_rejected(convert, raw):
 def test_clutter_is_ignored_and_links_are_followed_once(convert, raw, tmp_path):
     save_video(raw / "real" / "a.mp4", numbered(3))
     save_video(tmp_path / "elsewhere" / "b.mp4", numbered(6)[3:])
-    for name in (".DS_Store", "._a.mp4", "Thumbs.db", "notes.txt", "__MACOSX/a.mp4", "GX010001.LRV"):
+    for name in (
+        ".DS_Store",
+        "._a.mp4",
+        "Thumbs.db",
+        "notes.txt",
+        "__MACOSX/a.mp4",
+        "GX010001.LRV",
+    ):
         write(raw / name, b"clutter")
     (raw / "linked").symlink_to(tmp_path / "elsewhere")
     (raw / "again").symlink_to(raw / "real")
     (raw / "real" / "loop").symlink_to(raw)
     dataset = convert("triplets", raw)
-    assert [record["frames/videoName"] for record in records(dataset)] == [b"linked/b.mp4", b"real/a.mp4"]
+    assert [record["frames/videoName"] for record in records(dataset)] == [
+        b"linked/b.mp4",
+        b"real/a.mp4",
+    ]
     assert dataset.rejects() == []
 
 
 @pytest.mark.parametrize(
     "playlist",
-    ["ffconcat version 1.0\nfile 'target.ts'\n", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n"],
+    [
+        "ffconcat version 1.0\nfile 'target.ts'\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n",
+    ],
 )
-def test_a_playlist_is_rejected_and_its_target_never_opened(convert, raw, tmp_path, monkeypatch, playlist):
+def test_a_playlist_is_rejected_and_its_target_never_opened(
+    convert, raw, tmp_path, monkeypatch, playlist
+):
     # Opening a pipe to read would block until a writer came, and would let this one in.
     os.mkfifo(target := tmp_path / "target.ts")
     opened = threading.Event()
@@ -240,11 +288,17 @@ def test_frame_step_stride_between_and_limit(convert, raw):
     save_video(raw / "a.mp4", numbered(30))
 
     def windows(**options):
-        return [record["frames/frameNos"] for record in records(convert("triplets", raw, **options))]
+        return [
+            record["frames/frameNos"] for record in records(convert("triplets", raw, **options))
+        ]
 
     assert windows(frame_step=5) == [[0, 5, 10], [15, 20, 25]]
     assert windows(window_stride=1, max_per_video=2) == [[0, 1, 2], [1, 2, 3]]
-    assert windows(window_stride=12, between=2) == [[0, 1, 2, 3], [12, 13, 14, 15], [24, 25, 26, 27]]
+    assert windows(window_stride=12, between=2) == [
+        [0, 1, 2, 3],
+        [12, 13, 14, 15],
+        [24, 25, 26, 27],
+    ]
     assert windows(fps=5) == [[0, 5, 10], [15, 20, 25]]
     assert windows(fps=1000) == windows()
 
@@ -253,12 +307,16 @@ def test_frame_step_stride_between_and_limit(convert, raw):
 def test_windows_equal_plain_slicing(count, length, step, stride):
     cutter = Windows(length, VideoOptions(frame_step=step, window_stride=stride))
     kept = list(range(count))[::step]
-    expected = [kept[start : start + length] for start in range(0, len(kept) - length + 1, stride or length)]
+    expected = [
+        kept[start : start + length] for start in range(0, len(kept) - length + 1, stride or length)
+    ]
     assert list(cutter.cut(cutter.wanted(range(count)))) == expected
     assert cutter.count(count) == len(expected)
 
 
-@pytest.mark.parametrize(("fit", "lit"), [("stretch", (32, 8)), ("crop", (32, 0)), ("pad", (16, 8))])
+@pytest.mark.parametrize(
+    ("fit", "lit"), [("stretch", (32, 8)), ("crop", (32, 0)), ("pad", (16, 8))]
+)
 def test_fit(convert, raw, fit, lit):
     frames = np.zeros((3, 64, 128, 3), np.uint8)
     frames[:, :, :32] = 255
@@ -270,22 +328,36 @@ def test_fit(convert, raw, fit, lit):
 
 def test_max_side_only_shrinks(convert, raw):
     save_video(raw / "a.mp4", numbered(3))
-    shapes = [records(convert("triplets", raw, max_side=side))[0]["image/shape"] for side in (32, 500)]
+    shapes = [
+        records(convert("triplets", raw, max_side=side))[0]["image/shape"] for side in (32, 500)
+    ]
     assert shapes == [[24, 32, 3], [48, 64, 3]]
 
 
 def test_static_and_cut_triplets_can_be_dropped(convert, raw):
     first, second = Scene(1, (64, 96)), Scene(2, (64, 96))
-    moments = [(first, 0), (first, 1), (first, 2), *[(first, 3)] * 3, (first, 4), (second, 0), (second, 1)]
+    moments = [
+        (first, 0),
+        (first, 1),
+        (first, 2),
+        *[(first, 3)] * 3,
+        (first, 4),
+        (second, 0),
+        (second, 1),
+    ]
     save_video(raw / "a.mp4", [scene.render(time).pixels for scene, time in moments])
     for option, starts in (("drop_static", [0, 6]), ("drop_cuts", [0, 3])):
-        assert [r["frames/frameNos"][0] for r in records(convert("triplets", raw, **{option: True}))] == starts
+        assert [
+            r["frames/frameNos"][0] for r in records(convert("triplets", raw, **{option: True}))
+        ] == starts
 
 
 def test_too_many_rejects_fail_with_the_list_and_no_dataset(raw, tmp_path):
     save_video(raw / "good.mp4", numbered(3))
     write(raw / "bad.mp4", b"not a video")
-    with pytest.raises(tfx_vision.DataError, match=r"(?s)1 of 2 items.*bad\.mp4.*max-reject-fraction"):
+    with pytest.raises(
+        tfx_vision.DataError, match=r"(?s)1 of 2 items.*bad\.mp4.*max-reject-fraction"
+    ):
         tfx_vision.convert("triplets", raw, tmp_path / "out")
     assert "bad.mp4" in (tmp_path / "out" / "rejects.jsonl").read_text()
     assert not (tmp_path / "out" / "manifest.json").exists()
@@ -294,5 +366,8 @@ def test_too_many_rejects_fail_with_the_list_and_no_dataset(raw, tmp_path):
 @pytest.mark.pipeline
 def test_tags_that_are_not_utf8_do_no_harm(convert, raw):
     data = save_video(raw / "a.mp4", numbered(3)).read_bytes()
-    write(raw / "a.mp4", data.replace(b"Lavf", b"\xe9\xff\xe9\xff").replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    write(
+        raw / "a.mp4",
+        data.replace(b"Lavf", b"\xe9\xff\xe9\xff").replace(b"VideoHandler", b"Vid\xe9oHandler"),
+    )
     assert numbers(convert("triplets", raw)) == [0, 1, 2]

@@ -42,37 +42,57 @@ def items(task, source):
     if task in ("boxes", "thumbnails"):
         rows = defaultdict(list)
         with source.open() as file:
-            for path, *cells in list(csv.reader(file, delimiter="," if task == "boxes" else ";"))[task == "boxes" :]:
+            for path, *cells in list(csv.reader(file, delimiter="," if task == "boxes" else ";"))[
+                task == "boxes" :
+            ]:
                 rows[str(source.parent / path)].append(cells)
         return list(rows.items())
     patterns = {"segmentation": "leftImg8bit/*/*/*", "tracking": "*/gt/gt.txt"}
     return sorted(map(str, source.glob(patterns.get(task, "*/*"))))
 
 
-def triplets(path, height, width):
-    encoded = (_jpeg(cv2.resize(frame, (width, height))) for frame in _frames(path))
+def triplets(path, height, width, quality=95):
+    encoded = (_jpeg(cv2.resize(frame, (width, height)), quality) for frame in _frames(path))
     for number, frames in enumerate(_chunks(encoded, 3)):
         features = {f"frames/frame{name}": [data] for name, data in zip("0T1", frames, strict=True)}
-        yield features | {"frames/frameNos": [3 * number + i for i in range(3)], "image/height": [height]}
+        yield features | {
+            "frames/frameNos": [3 * number + i for i in range(3)],
+            "image/height": [height],
+        }
 
 
 def flow(path, height, width):
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     estimator.setFinestScale(1)
     working = (128 * width // height, 128)
-    for clip in _chunks((cv2.resize(f, working, interpolation=cv2.INTER_AREA) for f in _frames(path)), 16):
+    for clip in _chunks(
+        (cv2.resize(f, working, interpolation=cv2.INTER_AREA) for f in _frames(path)), 16
+    ):
         grey = [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in clip]
         fields = (estimator.calc(*pair, None) for pair in itertools.pairwise(grey))
         yield {
-            "video": [_jpeg(cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)) for frame in clip],
-            "motion": [(cv2.resize(f, (width, height), interpolation=cv2.INTER_AREA) * (height / 128)).tobytes() for f in fields],
+            "video": [
+                _jpeg(cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA))
+                for frame in clip
+            ],
+            "motion": [
+                (
+                    cv2.resize(f, (width, height), interpolation=cv2.INTER_AREA) * (height / 128)
+                ).tobytes()
+                for f in fields
+            ],
             "label": [int(Path(path).parent.name[-1])],
         }
 
 
 def segmentation(path):
-    mask = cv2.imread(path.replace("_leftImg8bit", "_gtFine_labelIds").replace("leftImg8bit", "gtFine"), cv2.IMREAD_UNCHANGED)
-    yield _checked(path) | {"gt/encoded": [cv2.imencode(".png", cv2.LUT(mask, _TRAIN_IDS))[1].tobytes()]}
+    mask = cv2.imread(
+        path.replace("_leftImg8bit", "_gtFine_labelIds").replace("leftImg8bit", "gtFine"),
+        cv2.IMREAD_UNCHANGED,
+    )
+    yield _checked(path) | {
+        "gt/encoded": [cv2.imencode(".png", cv2.LUT(mask, _TRAIN_IDS))[1].tobytes()]
+    }
 
 
 def classification(path):
@@ -81,8 +101,13 @@ def classification(path):
 
 def boxes(item):
     features = _checked(item[0])
-    corners = np.array([row[1:] for row in item[1]], float) / ((features["image/width"] + features["image/height"]) * 2)
-    edges = {f"image/object/bbox/{e}": v for e, v in zip(("xmin", "ymin", "xmax", "ymax"), corners.T.tolist(), strict=True)}
+    corners = np.array([row[1:] for row in item[1]], float) / (
+        (features["image/width"] + features["image/height"]) * 2
+    )
+    edges = {
+        f"image/object/bbox/{e}": v
+        for e, v in zip(("xmin", "ymin", "xmax", "ymax"), corners.T.tolist(), strict=True)
+    }
     yield features | edges | {"image/object/class/label": [1] * len(corners)}
 
 
@@ -99,6 +124,8 @@ def tracking(path):
         mean = cv2.mean(frame)[:3]
         for _, track, x, y, w, h, *_ in objects:
             zoom = 127 / math.sqrt((w + (w + h) / 2) * (h + (w + h) / 2))
-            move = np.array([[zoom, 0, 127 - zoom * (x + w / 2)], [0, zoom, 127 - zoom * (y + h / 2)]])
+            move = np.array(
+                [[zoom, 0, 127 - zoom * (x + w / 2)], [0, zoom, 127 - zoom * (y + h / 2)]]
+            )
             crop = cv2.warpAffine(frame, move, (255, 255), borderValue=mean)
             yield {"image/encoded": [_jpeg(crop, 90)], "track/id": [track], "track/frame": [number]}

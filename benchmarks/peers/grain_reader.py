@@ -21,7 +21,9 @@ def decode(frames, rng):
 
 
 def rate(records, threads):
-    batches = grain.MapDataset.source(records).seed(0).shuffle().repeat().random_map(decode).batch(32)
+    batches = (
+        grain.MapDataset.source(records).seed(0).shuffle().repeat().random_map(decode).batch(32)
+    )
     stream = iter(batches.to_iter_dataset(grain.ReadOptions(threads, 2 * threads)))
     list(itertools.islice(stream, 2 * threads + 4))
     started = time.perf_counter()

@@ -28,8 +28,14 @@ def _examples(item, task, options):
 
 @beam.ptransform_fn
 def _convert(pipeline, exec_properties, split_pattern):
-    task, source, options = json.loads(json.loads(exec_properties["input_config"])["splits"][0]["name"])
-    return pipeline | beam.Create(converters.items(task, source)) | beam.FlatMap(_examples, task, options)
+    task, source, options = json.loads(
+        json.loads(exec_properties["input_config"])["splits"][0]["name"]
+    )
+    return (
+        pipeline
+        | beam.Create(converters.items(task, source))
+        | beam.FlatMap(_examples, task, options)
+    )
 
 
 class Executor(BaseExampleGenExecutor):
@@ -43,32 +49,60 @@ def preprocessing_fn(inputs):
 
     def sums(data):
         pixels = tf.reshape(tf.cast(tf.io.decode_jpeg(data, 3), tf.float32), [-1, 3])
-        return tf.concat([tf.ones([1, len(pixels)]) @ pixels, tf.ones([1, len(pixels)]) @ pixels**2], 1)[0] / tf.cast(len(pixels), tf.float32)
+        return tf.concat(
+            [tf.ones([1, len(pixels)]) @ pixels, tf.ones([1, len(pixels)]) @ pixels**2], 1
+        )[0] / tf.cast(len(pixels), tf.float32)
 
-    moments = tf.map_fn(tf.function(sums), inputs[key].values, fn_output_signature=tf.TensorSpec([6]))
-    return {"moments": tft.mean(moments, reduce_instance_dims=False)[None] + tf.zeros([inputs[key].dense_shape[0], 1])}
+    moments = tf.map_fn(
+        tf.function(sums), inputs[key].values, fn_output_signature=tf.TensorSpec([6])
+    )
+    return {
+        "moments": tft.mean(moments, reduce_instance_dims=False)[None]
+        + tf.zeros([inputs[key].dense_shape[0], 1])
+    }
 
 
 def steps(task, source, options, folder):
     schema = schema_pb2.Schema()
     first = next(_examples(converters.items(task, source)[0], task, options))
     for key, feature in first.features.feature.items():
-        kind = {"bytes_list": schema_pb2.BYTES, "int64_list": schema_pb2.INT, "float_list": schema_pb2.FLOAT}[feature.WhichOneof("kind")]
+        kind = {
+            "bytes_list": schema_pb2.BYTES,
+            "int64_list": schema_pb2.INT,
+            "float_list": schema_pb2.FLOAT,
+        }[feature.WhichOneof("kind")]
         declared = schema.feature.add(name=key, type=kind)
         if kind == schema_pb2.BYTES:
             declared.image_domain.SetInParent()
     folder.mkdir(parents=True)
     (folder / "schema.pbtxt").write_text(str(schema))
     # The one split's name carries the job to the executor.
-    job = example_gen_pb2.Input(splits=[{"name": json.dumps([task, str(source), options]), "pattern": "*.pbtxt"}])
-    ninth = example_gen_pb2.Output(split_config={"splits": [{"name": "train", "hash_buckets": 9}, {"name": "eval", "hash_buckets": 1}]})
-    gen = FileBasedExampleGen(str(folder), input_config=job, output_config=ninth, custom_executor_spec=BeamExecutorSpec(Executor))
+    job = example_gen_pb2.Input(
+        splits=[{"name": json.dumps([task, str(source), options]), "pattern": "*.pbtxt"}]
+    )
+    ninth = example_gen_pb2.Output(
+        split_config={
+            "splits": [{"name": "train", "hash_buckets": 9}, {"name": "eval", "hash_buckets": 1}]
+        }
+    )
+    gen = FileBasedExampleGen(
+        str(folder),
+        input_config=job,
+        output_config=ninth,
+        custom_executor_spec=BeamExecutorSpec(Executor),
+    )
     imported = tfx.components.ImportSchemaGen(schema_file=str(folder / "schema.pbtxt"))
     examples, declared = gen.outputs["examples"], imported.outputs["schema"]
     statistics = tfx.components.StatisticsGen(examples=examples, schema=declared)
-    validator = tfx.components.ExampleValidator(statistics=statistics.outputs["statistics"], schema=declared)
+    validator = tfx.components.ExampleValidator(
+        statistics=statistics.outputs["statistics"], schema=declared
+    )
     transform = tfx.components.Transform(
-        examples=examples, schema=declared, preprocessing_fn=f"{__name__}.preprocessing_fn",
-        materialize=False, disable_statistics=True, disable_analyzer_cache=True,
+        examples=examples,
+        schema=declared,
+        preprocessing_fn=f"{__name__}.preprocessing_fn",
+        materialize=False,
+        disable_statistics=True,
+        disable_analyzer_cache=True,
     )
     return [gen, imported, statistics, validator, transform]

@@ -32,7 +32,9 @@ class Executor(OffTheGpu, NamedRunner, executor.Executor):
             config = json.loads(properties.get("custom_config") or "null") or {}
             # `run` keeps a reader that was cached for an earlier dataset at this path from being used.
             properties = properties | {
-                "custom_config": json.dumps(config | {"datasets": [d.path for d in datasets], "run": uuid.uuid4().hex})
+                "custom_config": json.dumps(
+                    config | {"datasets": [d.path for d in datasets], "run": uuid.uuid4().hex}
+                )
             }
             # A schema inferred from the facts lacks the pictures that the serving graph takes.
             schema = type(inputs["schema"][0])()
@@ -72,4 +74,10 @@ class VisionTransform(components.Transform):
             "disable_analyzer_cache": "analyzer_cache" not in stock,
         }
         function = preprocessing_fn or (None if module_file else _OUR_FUNCTION)
-        super().__init__(examples=examples, schema=schema, module_file=module_file, preprocessing_fn=function, **defaults | stock)
+        super().__init__(
+            examples=examples,
+            schema=schema,
+            module_file=module_file,
+            preprocessing_fn=function,
+            **defaults | stock,
+        )

@@ -76,7 +76,9 @@ def finished_jobs(workspace: Workspace, jobs: Iterable[Job]) -> dict[str, Receip
 
 def discard_receipts(workspace: Workspace, jobs: Iterable[Job]) -> None:
     paths = {workspace.receipt(job.key) for job in jobs}
-    storage.delete(f.path for f in storage.list_files(workspace.path("receipts")) if f.path in paths)
+    storage.delete(
+        f.path for f in storage.list_files(workspace.path("receipts")) if f.path in paths
+    )
 
 
 def _is_whole(receipt: Receipt, written: File, split: str, present: dict[str, File]) -> bool:

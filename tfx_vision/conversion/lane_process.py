@@ -20,7 +20,10 @@ class InChildProcess:
     def __call__(self, lane: Lane) -> int:
         command = [sys.executable, "-m", __name__]
         # The child must import the same copy of the package as we did.
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join(sys.path),
+            "OPENBLAS_NUM_THREADS": "1",
+        }
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stderr=pipe, env=environment) as child:
             assert child.stdin and child.stderr

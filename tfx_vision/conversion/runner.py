@@ -58,7 +58,9 @@ class Runner:
         self.is_local = is_local(beam_args)
         self.rejects_allowed = float("inf")
 
-    def spread(self, step: Step, pieces: Sequence[Piece], title: str, in_processes: bool = False) -> None:
+    def spread(
+        self, step: Step, pieces: Sequence[Piece], title: str, in_processes: bool = False
+    ) -> None:
         if not pieces:
             return
         stage, spans, offset = uuid.uuid4().hex[:8], [], 0

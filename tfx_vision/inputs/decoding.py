@@ -111,7 +111,11 @@ def _raw_windows(frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
 
 
 def _jpeg_windows(frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
-    level = smaller(halvings(view.window, view.scaled, view.corner), 3) if view.resizes and view.can_halve else 0
+    level = (
+        smaller(halvings(view.window, view.scaled, view.corner), 3)
+        if view.resizes and view.can_halve
+        else 0
+    )
     decoders = [
         functools.partial(_decode_jpegs, frames, view, 2**each_level) for each_level in range(4)
     ]

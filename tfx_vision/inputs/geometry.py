@@ -87,7 +87,8 @@ def resize(pixels: tf.Tensor, size: Pair, scaled: Pair, can_halve: bool = True) 
         lambda: tf.cast(pixels, tf.float32),
     )
     resized = branch(
-        can_halve and (rows >= height) & (columns >= width) & ((rows > 2 * height) | (columns > 2 * width)),
+        can_halve
+        and (rows >= height) & (columns >= width) & ((rows > 2 * height) | (columns > 2 * width)),
         lambda: tf.raw_ops.ResizeArea(images=halved, size=scaled),
         lambda: tf.raw_ops.ResizeBilinear(images=halved, size=scaled, half_pixel_centers=True),
     )

@@ -1,6 +1,6 @@
 """One folder per class, optionally below train, val and test."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout, own_split
@@ -15,7 +15,8 @@ def with_classes(entries: Iterable[Entry]) -> Iterator[tuple[Entry, str | None, 
     entries = list(entries)
     paths = {folder: folder.split("/") if folder else [] for folder in {e.folder for e in entries}}
     # An archive often unpacks into one folder that wraps everything.
-    shared = os.path.commonprefix([parts[:-1] for parts in paths.values()])
+    shared = posixpath.commonpath([posixpath.dirname(folder) for folder in paths] or [""]).split("/")
+    shared = list(filter(None, shared))
     wrappers = next((i for i, part in enumerate(shared) if known_split(part)), len(shared))
     tops = {parts[wrappers] for parts in paths.values() if parts[wrappers:]}
     # A lone `train` among other folders is the vehicle.

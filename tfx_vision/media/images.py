@@ -69,8 +69,8 @@ def decode_image(data: bytes) -> Picture:
         return Picture(turn.apply(pixels), True, None if any(turn) else data, turn)
     with open_image(data) as image:
         if _is_large_plain_png(image, data):
-            return Picture(_decode_with_ffmpeg(data), False, data)
-        pixels, turn = _rgb(image), orientation_of(image)
+            return Picture(require_all_rows(_decode_with_ffmpeg(data), data), False, data)
+        pixels, turn = require_all_rows(_rgb(image), data), orientation_of(image)
         lossy = image.format in ("JPEG", "MPO", "AVIF") or (
             image.format == "WEBP" and b"VP8L" not in data[:4096]
         )
@@ -93,17 +93,30 @@ def _decode_plain_jpeg(data: bytes) -> Array | None:
         return None
 
 
+def require_all_rows(values: Array, data: bytes) -> Array:
+    """A PNG with too few rows decodes here with a black end, but stops TensorFlow's libpng."""
+    suspect = data.startswith(b"\x89PNG") and not values[-1].any()
+    if suspect and cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) is None:
+        raise BadItem("is damaged (it lacks its last rows); restore or remove it")
+    return values
+
+
 def _is_large_plain_png(image: Image.Image, data: bytes) -> bool:
     """8-bit RGB with nothing that could turn it. Pillow decodes a PNG whole to look for EXIF."""
     is_large = image.format == "PNG" and image.height * image.width >= _FFMPEG_FROM_PIXELS
-    return is_large and data[24:26] == b"\x08\x02" and not image.info.keys() & _TURNING_TEXT and b"eXIf" not in data
+    return (
+        is_large
+        and data[24:26] == b"\x08\x02"
+        and not image.info.keys() & _TURNING_TEXT
+        and b"eXIf" not in data
+    )
 
 
 def _decode_with_ffmpeg(data: bytes) -> Array:
     """Nearly twice as fast as Pillow or OpenCV."""
     decoder = av.CodecContext.create("png", "r")
     assert isinstance(decoder, av.VideoCodecContext)
-    decoder.thread_count, decoder.options = 1, {"err_detect": "explode", "strict": "strict"}
+    decoder.thread_count, decoder.options = 1, {"err_detect": "explode"}
     return decoder.decode(av.Packet(data))[0].to_ndarray(format="rgb24")
 
 
@@ -127,7 +140,15 @@ def open_image(data: bytes) -> Iterator[Image.Image]:
     except Image.UnidentifiedImageError:
         cause = "is empty" if not data else "is not an image that we can read"
         raise BadItem(f"{cause}; save it as JPEG or PNG, or remove it") from None
-    except (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error, av.FFmpegError) as error:
+    except (
+        OSError,
+        SyntaxError,
+        ValueError,
+        EOFError,
+        IndexError,
+        struct.error,
+        av.FFmpegError,
+    ) as error:
         raise BadItem(f"is cut short or damaged ({error}); restore or remove it") from None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tfx_vision.errors import BadItem
 from tfx_vision.media.geometry import Array
-from tfx_vision.media.images import open_image, orientation_of
+from tfx_vision.media.images import open_image, orientation_of, require_all_rows
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
         depth = data[24] if is_png else 8
         values = np.asarray(image.convert("RGB") if colours and image.mode == "P" else image)
         mode, turn = image.mode, orientation_of(image)
+    require_all_rows(values, data)
     if values.ndim == 3 and depth == 16:
         # Pillow keeps only the high byte of 16-bit colour.
         wide = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)

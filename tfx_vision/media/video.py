@@ -61,8 +61,8 @@ def _open(path: str) -> Iterator[tuple[Any, Any]]:
                 file,
                 "r",
                 container_options=_OPEN_OPTIONS,
-                
-                buffer_size=1 << 18, **_TAG_OPTIONS,
+                buffer_size=1 << 18,
+                **_TAG_OPTIONS,
             )
         except av.FFmpegError as error:
             raise BadItem(

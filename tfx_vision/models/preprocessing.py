@@ -87,7 +87,9 @@ def measured_scaling(transform_graph: str) -> Scaling:
     graph = tft.TFTransformOutput(transform_graph)
     # No pictures, and one row for the constants to fill.
     inputs = tf.io.parse_example(tf.zeros([0], tf.string), graph.raw_feature_spec())
-    outputs = graph.transform_features_layer()(inputs | {fields.PIXEL_COUNT.key: tf.ones([1, 1], tf.int64)})
+    outputs = graph.transform_features_layer()(
+        inputs | {fields.PIXEL_COUNT.key: tf.ones([1, 1], tf.int64)}
+    )
     return Scaling(
         *(tuple(outputs[key][0].numpy().tolist()) for key in ("channel_mean", "channel_std"))
     )

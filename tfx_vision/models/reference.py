@@ -68,7 +68,9 @@ class ReferenceModel(keras.Model):
 
 
 def convolutions(*strides: int, width: int = 24) -> list[Any]:
-    return [keras.layers.Conv2D(width, 3, stride, "same", activation="leaky_relu") for stride in strides]
+    return [
+        keras.layers.Conv2D(width, 3, stride, "same", activation="leaky_relu") for stride in strides
+    ]
 
 
 def resized_like(maps: tf.Tensor, like: tf.Tensor) -> tf.Tensor:

@@ -41,7 +41,13 @@ def _user_code(module_file: str | None, embed: bool, config: dict[str, Any]) -> 
 
 
 def create_pipeline(
-    task: str, input: Path, out: Path, *, beam_args: Sequence[str] = (), embed_module: bool = False, **options: Any
+    task: str,
+    input: Path,
+    out: Path,
+    *,
+    beam_args: Sequence[str] = (),
+    embed_module: bool = False,
+    **options: Any,
 ) -> Any:
     """A TFX pipeline for any runner.
 

@@ -60,7 +60,11 @@ def schema_anomalies(
     if FACTS not in schema.default_environment:
         schema.default_environment.append(FACTS)
     # TFDV gives a feature with no values a minimum of 0, and then holds that against its domain.
-    empty = {k for k, f in _features(statistics).items() if f.HasField("num_stats") and not f.num_stats.common_stats.tot_num_values}
+    empty = {
+        k
+        for k, f in _features(statistics).items()
+        if f.HasField("num_stats") and not f.num_stats.common_stats.tot_num_values
+    }
     for feature in schema.feature:
         if feature.name in empty:
             feature.ClearField("domain_info")

@@ -42,7 +42,9 @@ def stretched_view(stretched: Number, corner: Pair, side: int) -> View:
         # These never reach an edge, and saying so spares the checks.
         scaled, offset = (side, side), (0, 0)
         window = scaled if is_static(stretched) else window
-    return View((CROP_SIDE, CROP_SIDE), first, window, scaled, offset, (side, side), can_halve=False)
+    return View(
+        (CROP_SIDE, CROP_SIDE), first, window, scaled, offset, (side, side), can_halve=False
+    )
 
 
 def _grey(pixels: tf.Tensor) -> tf.Tensor:
@@ -161,7 +163,9 @@ class TrackingReader(Reader):
                 for _ in range(2)
             )
             view = stretched_view(stretched, (top, left), side)
-            crops.append((record.image(record[IMAGE.key], view), view.moved(CROP_SIDE / 2) - side / 2))
+            crops.append(
+                (record.image(record[IMAGE.key], view), view.moved(CROP_SIDE / 2) - side / 2)
+            )
         return crops
 
     def supervised(self, batch: Batch) -> tuple[Any, tf.Tensor, tf.Tensor]:

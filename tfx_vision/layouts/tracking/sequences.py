@@ -34,7 +34,8 @@ def sequence_item(
     """`Item.data` is each frame's number."""
     numbers = [frame_number(frame) or 0 for frame in frames]
     return Item(
-        folder or "sequence", folder or "sequence",
+        folder or "sequence",
+        folder or "sequence",
         tuple(frame.file for frame in frames),
         tuple(entry.file for entry in annotations if entry),
         data=numbers if len(set(numbers)) == len(numbers) else list(range(len(frames))),

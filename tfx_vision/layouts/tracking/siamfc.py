@@ -80,7 +80,14 @@ def scan(tree: Tree, options: TrackingOptions, found: Findings) -> Iterator[Item
         )
         split = None if tree.file else next(filter(None, map(known_split, folder.split("/"))), None)
         files = tuple(entry.file for entry in entries)
-        yield Item(folder or "sequence", folder or "sequence", files, data=numbers, split=split, units=len(files))
+        yield Item(
+            folder or "sequence",
+            folder or "sequence",
+            files,
+            data=numbers,
+            split=split,
+            units=len(files),
+        )
 
 
 def targets(item: Item, found: Findings) -> Iterator[Target]:
