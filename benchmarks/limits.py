@@ -50,7 +50,7 @@ def _encode(size, count, quality) -> float:
 
 
 def writing(task: str, source: Path, options: dict) -> float:
-    """Seconds to decode every source, encode every stored frame and, for clips, estimate the flow."""
+    """Seconds to decode every source, encode every stored frame and estimate any flow."""
     if task == "tracking":
         frames = list(map(str, source.glob("*/img1/*")))
         return on_all_cores(_decode_still, frames) + _encode((255, 255), 3 * len(frames), 90)

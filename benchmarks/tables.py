@@ -6,22 +6,35 @@ from pathlib import Path
 from benchmarks.workloads import ALL
 
 _WRITING = {
-    "Python s": "{python:.1f}", "component s": "{component:.1f}", "command s": "{command:.1f}", "stock TFX s": "{stock:.1f}",
-    "ratio": "**{ratio:.1f}x**", "codecs alone s": "{limit:.1f}", "ours / codecs": "{of_limit:.2f}", "MB, ours / stock": "{ours_mb:.0f} / {stock_mb:.0f}",
-}  # fmt: skip
+    "Python s": "{python:.1f}",
+    "component s": "{component:.1f}",
+    "command s": "{command:.1f}",
+    "stock TFX s": "{stock:.1f}",
+    "ratio": "**{ratio:.1f}x**",
+    "codecs alone s": "{limit:.1f}",
+    "ours / codecs": "{of_limit:.2f}",
+    "MB, ours / stock": "{ours_mb:.0f} / {stock_mb:.0f}",
+}
 _VIDEO = {
-    "ours s": "{python:.1f}", "ffmpeg s": "{ffmpeg:.1f}", "ratio": "**{ffmpeg_ratio:.1f}x**",
-    "PSNR dB, ours / stock / ffmpeg": "{ours_psnr:.1f} / {stock_psnr:.1f} / {ffmpeg_psnr:.1f}", "MB, ours / ffmpeg": "{ours_mb:.0f} / {ffmpeg_mb:.0f}",
-}  # fmt: skip
+    "ours s": "{python:.1f}",
+    "ffmpeg s": "{ffmpeg:.1f}",
+    "ratio": "**{ffmpeg_ratio:.1f}x**",
+    "PSNR dB, ours / stock / ffmpeg": "{ours_psnr:.1f} / {stock_psnr:.1f} / {ffmpeg_psnr:.1f}",
+    "MB, ours / ffmpeg": "{ours_mb:.0f} / {ffmpeg_mb:.0f}",
+}
 _PIPELINE = {
     "ours s": "{ours_pipeline:.1f}",
     "stock s": "{stock_pipeline:.1f}",
     "ratio": "**{pipeline_ratio:.1f}x**",
 }
 _READING = {
-    "ours, uint8": "{ours:,.0f}", "ours, float32": "{float32:,.0f}", "tf.data peer": "{peer:,.0f}", "ratio": "**{ratio:.1f}x**",
-    "decoder alone": "{limit:,.0f}", "decoder / ours": "{of_limit:.2f}",
-}  # fmt: skip
+    "ours, uint8": "{ours:,.0f}",
+    "ours, float32": "{float32:,.0f}",
+    "tf.data peer": "{peer:,.0f}",
+    "ratio": "**{ratio:.1f}x**",
+    "decoder alone": "{limit:,.0f}",
+    "decoder / ours": "{of_limit:.2f}",
+}
 _RAW = {"ours, raw": "{raw:,.0f}", "Grain, JPEG": "{grain:,.0f}", "ratio": "**{grain_ratio:.1f}x**"}
 
 

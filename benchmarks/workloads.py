@@ -100,7 +100,8 @@ def sequences(folder: Path, count: int, frames: int) -> Path:
         for number, pixels in enumerate(itertools.islice(source, frames), 1):
             save_image(folder / f"{sequence}/img1/{number:06}.jpg", pixels)
             rows += [
-                f"{number},{t},{100 + 300 * t + number},{200 + number},{60 + 70 * t},{110 + 40 * t},1,1,1"
+                f"{number},{t},{100 + 300 * t + number},{200 + number},"
+                f"{60 + 70 * t},{110 + 40 * t},1,1,1"
                 for t in range(3)
             ]
         save_rows(folder / f"{sequence}/gt/gt.txt", rows)
@@ -181,7 +182,12 @@ WORKLOADS = {
     "tracking": Workload("tracking", "1,200 720p frames, 3 objects each", _with(sequences, 24, 50)),
 }
 EXTRA = {
-    "triplets-95": Workload("triplets", "the same, with stock at our JPEG 95", _with(clips, 8, 264, (720, 1280)), TRIPLET_SIZE),
+    "triplets-95": Workload(
+        "triplets",
+        "the same, with stock at our JPEG 95",
+        _with(clips, 8, 264, (720, 1280)),
+        TRIPLET_SIZE,
+    ),
     "triplets-small": Workload(
         "triplets",
         "2 clips of 180x320, 120 frames, to 128x224",

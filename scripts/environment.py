@@ -53,7 +53,7 @@ def uv(*arguments: object) -> None:
     # uv trusts only its own certificates unless it is told of the system's.
     if bundle := ssl.get_default_verify_paths().cafile:
         environment.setdefault("SSL_CERT_FILE", bundle)
-    # It downloads a missing Python, but prefers one on the PATH, where pyenv shows only its default.
+    # It downloads a missing Python, but prefers one on the PATH, where pyenv shows only one.
     pyenv = Path(environment.get("PYENV_ROOT", Path.home() / ".pyenv"))
     folders = [str(folder) for folder in sorted(pyenv.glob("versions/3.1[02].*/bin"))]
     environment["PATH"] = os.pathsep.join([*folders, environment.get("PATH", "")])

@@ -7,7 +7,10 @@ import tfx_vision
 from tests.support import examples, ids, photo, pixels, records, write
 from tfx_vision.samples.files import save_image
 
-CLEAN = "filename,class,xmin,ymin,xmax,ymax\nimg/é.png,dog,8,4,40.5,24\nimg/é.png,cat,0,12,16,48\nimg/b.png,,,,,\n"
+CLEAN = (
+    "filename,class,xmin,ymin,xmax,ymax\nimg/é.png,dog,8,4,40.5,24\nimg/é.png,cat,0,12,16,48\n"
+    "img/b.png,,,,,\n"
+)
 EDGES = [f"image/object/bbox/{edge}" for edge in ("xmin", "ymin", "xmax", "ymax")]
 
 

@@ -23,11 +23,13 @@ import sys, types, tensorflow as tf
 dataset, out, devices = sys.argv[1:]
 if int(devices) > 1:
     cpu = tf.config.list_physical_devices("CPU")[0]
-    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(devices))
+    parts = [tf.config.LogicalDeviceConfiguration()] * int(devices)
+    tf.config.set_logical_device_configuration(cpu, parts)
 from tfx_vision.models.training import run_fn
 run_fn(types.SimpleNamespace(
-    train_files=[dataset + "/Split-train/*"], eval_files=[dataset + "/Split-eval/*"], train_steps=12,
-    serving_model_dir=out + "/model", model_run_dir=out, transform_output=None, custom_config={"batch_size": 8},
+    train_files=[dataset + "/Split-train/*"], eval_files=[dataset + "/Split-eval/*"],
+    serving_model_dir=out + "/model", model_run_dir=out, transform_output=None,
+    train_steps=12, custom_config={"batch_size": 8},
 ))
 """
 

@@ -199,7 +199,10 @@ def test_labelled_video_layouts(convert, raw):
     assert found("h") == ("hmdb51", [("test", "wave")], 2)
 
     videos("k", "-3B32lodo2M_000059_000069.mp4", "air/abc_000001_000011.mp4")
-    rows = 'label,youtube_id,time_start,time_end,split\n"air drumming",-3B32lodo2M,59,69,test\na,abc,1,11,train\na,gone,1,11,train'
+    rows = (
+        'label,youtube_id,time_start,time_end,split\n"air drumming",-3B32lodo2M,59,69,test\n'
+        "a,abc,1,11,train\na,gone,1,11,train"
+    )
     write(raw / "k/all.csv", rows)
     assert found("k") == ("kinetics", [("test", "air drumming")], 2)
 

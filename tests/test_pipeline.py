@@ -264,7 +264,7 @@ def test_a_pattern_chooses_files_and_an_empty_latest_span_is_an_error(tmp_path):
     assert len(outputs(tmp_path, "examples")) == 1
 
 
-def test_statistics_and_transform_read_no_pixels_and_drift_from_the_previous_span_stops_a_strict_run(
+def test_later_stages_read_no_pixels_and_drift_from_the_last_span_stops_a_strict_run(
     tmp_path, caplog
 ):
     def steps():

@@ -167,5 +167,7 @@ def test_lanes_in_child_processes_give_the_same_bytes(sample, tmp_path, monkeypa
     source, dataset = sample("segmentation")
     converted.clear()
     monkeypatch.setattr("tfx_vision.conversion.driver._FILES_WORTH_PROCESSES", 1)
-    assert contents(tfx_vision.convert("segmentation", source, tmp_path / "out", workers=2)) == contents(dataset)
+    assert contents(
+        tfx_vision.convert("segmentation", source, tmp_path / "out", workers=2)
+    ) == contents(dataset)
     assert converted == []

@@ -35,8 +35,10 @@ def extent(image):
 
 
 def vid_xml(*tracks):
-    box = f"<bndbox><xmax>{x + w - 1}</xmax><xmin>{x}</xmin><ymax>{y + h - 1}</ymax><ymin>{y}</ymin></bndbox>"
-    return f"<annotation>{''.join(f'<object><trackid>{t}</trackid>{box}</object>' for t in tracks)}</annotation>"
+    edges = {"xmax": x + w - 1, "xmin": x, "ymax": y + h - 1, "ymin": y}
+    box = "".join(f"<{name}>{value}</{name}>" for name, value in edges.items())
+    objects = [f"<object><trackid>{t}</trackid><bndbox>{box}</bndbox></object>" for t in tracks]
+    return f"<annotation>{''.join(objects)}</annotation>"
 
 
 def write_vid(raw):

@@ -1,4 +1,4 @@
-"""Triplets through Grain and OpenCV, from memory, as uint8. It runs in an environment of its own."""
+"""Triplets through Grain and OpenCV, from memory, as uint8. It runs in its own environment."""
 
 import itertools
 import os

@@ -44,7 +44,10 @@ def build_parser(task: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tfx-vision",
         description="Raw vision data in; validated TFRecords and GPU-ready batches out.",
-        epilog=f"Tasks: {', '.join(TASK_NAMES)}. `tfx-vision convert TASK --help` lists a task's options.",
+        epilog=(
+            f"Tasks: {', '.join(TASK_NAMES)}. "
+            "`tfx-vision convert TASK --help` lists a task's options."
+        ),
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     parser.add_argument(

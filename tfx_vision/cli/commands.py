@@ -51,7 +51,8 @@ def _dry_run(args: Namespace) -> int:
     ):
         guess, groups = estimate(plan.recipe, items, probes=16), len({item.group for item in items})
         print(
-            f"  {split:<6} {summaries.plural(len(items), 'source')} in {summaries.plural(groups, 'group')}: "
+            f"  {split:<6} {summaries.plural(len(items), 'source')} in "
+            f"{summaries.plural(groups, 'group')}: "
             f"about {summaries.plural(guess.records, 'record')}, {readable_size(guess.size)}"
         )
     notes = (
@@ -134,7 +135,8 @@ def compile(args: Namespace) -> int:
     print(f"Wrote {storage.absolute(args.options['output'])}")
     if local := [path for path in (args.input, args.out) if not storage.is_remote(path)]:
         print(
-            f"Every step must see {' and '.join(map(storage.absolute, local))}: mount a volume there, or use gs://."
+            f"Every step must see {' and '.join(map(storage.absolute, local))}: "
+            "mount a volume there, or use gs://."
         )
     return 0
 

@@ -22,8 +22,10 @@ def _split_line(name: str, split: Split) -> str:
     )
     tracks = f" in {plural(split.examples, 'track')}" if split.examples != split.records else ""
     return (
-        f"  {name:<6} {plural(split.records, 'record')}{tracks} from {plural(split.groups, 'group')}, "
-        f"{low if low == high else f'{low} to {high}'}, {readable_size(sum(s.size for s in split.shards))} in "
+        f"  {name:<6} {plural(split.records, 'record')}{tracks} from "
+        f"{plural(split.groups, 'group')}, "
+        f"{low if low == high else f'{low} to {high}'}, "
+        f"{readable_size(sum(s.size for s in split.shards))} in "
         f"{plural(len(split.shards), 'shard')}{'' if split.labelled else ', unlabelled'}"
     )
 
@@ -39,7 +41,10 @@ def dataset_lines(dataset: Dataset) -> Iterator[str]:
     yield from (f"  {what}: {count:,}" for what, count in manifest.counts.items())
     yield from (f"  {note}" for note in manifest.notes)
     if manifest.rejected:
-        yield f"  {manifest.rejected:,} of {plural(manifest.items, 'item')} rejected, listed in {dataset.file(REJECTS)}:"
+        yield (
+            f"  {manifest.rejected:,} of {plural(manifest.items, 'item')} rejected, "
+            f"listed in {dataset.file(REJECTS)}:"
+        )
         yield from (f"    {reject}" for reject in dataset.rejects()[:_SHOWN])
 
 

@@ -42,7 +42,7 @@ _EACH_KUBEFLOW_RUN = "{{$.pipeline_job_uuid}}"
 
 
 class Spec(types.ComponentSpec):
-    PARAMETERS: ClassVar = {
+    PARAMETERS: ClassVar[dict[str, Any]] = {
         "task": ExecutionParameter(type=str),
         "input_base": ExecutionParameter(type=str),
         "options": ExecutionParameter(type=str),
@@ -52,8 +52,8 @@ class Spec(types.ComponentSpec):
         "work_dir": ExecutionParameter(type=str, optional=True),
         _FINGERPRINT: ExecutionParameter(type=str),
     }
-    INPUTS: ClassVar = {}
-    OUTPUTS: ClassVar = {
+    INPUTS: ClassVar[dict[str, Any]] = {}
+    OUTPUTS: ClassVar[dict[str, Any]] = {
         "examples": ChannelParameter(type=standard_artifacts.Examples),
         "facts": ChannelParameter(type=standard_artifacts.Examples),
         "schema": ChannelParameter(type=standard_artifacts.Schema),
@@ -62,7 +62,8 @@ class Spec(types.ComponentSpec):
 
 def _fingerprint(properties: Properties) -> str:
     request = resolve(properties)
-    return f"{CONVERSION_VERSION}-{request.span}-{make_plan(request.task, request.sources, request.options).fingerprint()}"
+    plan = make_plan(request.task, request.sources, request.options)
+    return f"{CONVERSION_VERSION}-{request.span}-{plan.fingerprint()}"
 
 
 class Driver(base_driver.BaseDriver, portable_driver.BaseDriver):

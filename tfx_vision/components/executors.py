@@ -43,8 +43,8 @@ def sees_gpu() -> bool:
 class OffTheGpu:
     """For executors that run TensorFlow on data alone; they implement `work`.
 
-    TensorFlow claims a GPU's memory on first use and never returns it, and hiding the GPU would hide
-    it from a Trainer in the same process. So where there is one, the work moves to a child process.
+    TensorFlow claims a GPU's memory on first use and never returns it, and hiding the GPU would
+    hide it from a Trainer in the same process. So where there is one, a child does the work.
     """
 
     _context: Any

@@ -25,13 +25,13 @@ class Report(types.Artifact):
 
 
 class Spec(types.ComponentSpec):
-    PARAMETERS: ClassVar = {}
-    INPUTS: ClassVar = {
+    PARAMETERS: ClassVar[dict[str, Any]] = {}
+    INPUTS: ClassVar[dict[str, Any]] = {
         "examples": ChannelParameter(type=standard_artifacts.Examples),
         "statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics, optional=True),
         "anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies, optional=True),
     }
-    OUTPUTS: ClassVar = {"report": ChannelParameter(type=Report)}
+    OUTPUTS: ClassVar[dict[str, Any]] = {"report": ChannelParameter(type=Report)}
 
 
 class Executor(OffTheGpu, base_executor.BaseExecutor):

@@ -60,7 +60,7 @@ def _drawn_splits(config: example_gen_pb2.Output) -> Properties:
 def _resolve_span(
     base: str, splits: list[example_gen_pb2.Input.Split], range_text: str | None
 ) -> tuple[int, int | None]:
-    """Fills the patterns' placeholders in. TFX sees only their folders, so that an empty span counts."""
+    """Fills the placeholders in. TFX sees only their folders, so that an empty span counts."""
     matches = [
         (split, match)
         for split in splits
@@ -104,7 +104,8 @@ def _source(base: str, pattern: str, split: str | None) -> Source:
         matches = []
     if not matches:
         raise DataError(
-            f"{storage.join(base, pattern)} matches no file. Fill that span, or choose another with range_config."
+            f"{storage.join(base, pattern)} matches no file. Fill that span, "
+            "or choose another with range_config."
         )
     if len(matches) == 1 and rest != "*":
         path, rest = matches[0].file.path, "*"

@@ -30,7 +30,7 @@ class Executor(OffTheGpu, NamedRunner, executor.Executor):
         if properties.get("preprocessing_fn") == _OUR_FUNCTION:
             datasets = [dataset_of(examples.uri) for examples in inputs["examples"]]
             config = json.loads(properties.get("custom_config") or "null") or {}
-            # `run` keeps a reader that was cached for an earlier dataset at this path from being used.
+            # `run` tells this dataset from an earlier one at its path, whose reader is cached.
             properties = properties | {
                 "custom_config": json.dumps(
                     config | {"datasets": [d.path for d in datasets], "run": uuid.uuid4().hex}
@@ -52,7 +52,7 @@ class Executor(OffTheGpu, NamedRunner, executor.Executor):
 
 
 class VisionTransform(components.Transform):
-    """By default, measures the training split and emits the graph from encoded images to model input.
+    """Measures the training split, and emits the graph from encoded images to model input.
 
     `custom_config` takes size, crop, normalize and input_options. With your own `module_file` or
     `preprocessing_fn` it is the stock component, with materialising and statistics off.

@@ -57,7 +57,7 @@ def _require_pass(verdict: Verdict) -> None:
 
 
 class Spec(types.ComponentSpec):
-    PARAMETERS: ClassVar = {
+    PARAMETERS: ClassVar[dict[str, Any]] = {
         **ExampleValidatorSpec.PARAMETERS,
         "schema_text": ExecutionParameter(type=str, optional=True),
         "baseline": ExecutionParameter(type=str, optional=True),
@@ -65,13 +65,13 @@ class Spec(types.ComponentSpec):
         "strict": ExecutionParameter(type=int),
         "stop": ExecutionParameter(type=int),
     }
-    INPUTS: ClassVar = {
+    INPUTS: ClassVar[dict[str, Any]] = {
         **ExampleValidatorSpec.INPUTS,
         "baseline_statistics": ChannelParameter(
             type=standard_artifacts.ExampleStatistics, optional=True
         ),
     }
-    OUTPUTS: ClassVar = ExampleValidatorSpec.OUTPUTS
+    OUTPUTS: ClassVar[dict[str, Any]] = ExampleValidatorSpec.OUTPUTS
 
 
 class Executor(base_executor.BaseExecutor):
@@ -176,9 +176,11 @@ class VisionExampleValidator(base_component.BaseComponent):
 
 
 class GateSpec(types.ComponentSpec):
-    PARAMETERS: ClassVar = {}
-    INPUTS: ClassVar = {"anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
-    OUTPUTS: ClassVar = {}
+    PARAMETERS: ClassVar[dict[str, Any]] = {}
+    INPUTS: ClassVar[dict[str, Any]] = {
+        "anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)
+    }
+    OUTPUTS: ClassVar[dict[str, Any]] = {}
 
 
 class GateExecutor(base_executor.BaseExecutor):

@@ -1,4 +1,4 @@
-"""Beam's command-line arguments: which runner they name, and how our package reaches its workers."""
+"""Beam's arguments: which runner they name, and how our package reaches its workers."""
 
 import argparse
 import os

@@ -121,7 +121,7 @@ def commit(
     rejects: Sequence[Reject],
     keys: Collection[str] | None,
 ) -> Dataset:
-    """Moves shards in, writes the manifest, then removes stale shards and receipts not in `keys`."""
+    """Moves shards in, writes the manifest, then drops stale shards and receipts not in `keys`."""
     wanted = set(manifest.shard_files())
     storage.move(
         [(file.path, workspace.final(n)) for n, file in _staged(workspace).items() if n in wanted]

@@ -55,6 +55,7 @@ def require_space(recipe: Recipe, items: Sequence[Item], out: str) -> None:
             return
     if needed > free:
         raise DataError(
-            f"The output needs about {readable_size(needed)}, and {out} has {readable_size(free)} free. "
+            f"The output needs about {readable_size(needed)}, "
+            f"and {out} has {readable_size(free)} free. "
             "Make room, or store less with --max-side, --frame-step or --quality."
         )

@@ -106,7 +106,8 @@ def _scan(
             items.append(item)
     if source.split and not items and len(found.rejects) == rejected_before:
         raise DataError(
-            f"{tree.path} holds nothing for split {source.split}. {layout.name} is: {layout.expects}"
+            f"{tree.path} holds nothing for split {source.split}. {layout.name} is: "
+            f"{layout.expects}"
         )
     regrouped = found.grouped_by_column or _regroup(items, tree, options.group_by, found)
     for item in items:
@@ -157,6 +158,9 @@ def _unique(items: list[Item], found: Findings) -> list[Item]:
         if not unique or unique[-1].id != item.id:
             unique.append(item)
         elif unique[-1].split != item.split:
-            reason = f"is listed for both {unique[-1].split} and {item.split}, and kept in the first; drop one"
+            reason = (
+                f"is listed for both {unique[-1].split} and {item.split}, and kept in the first; "
+                "drop one"
+            )
             found.reject((item.files or item.annotations)[0].path, reason)
     return unique

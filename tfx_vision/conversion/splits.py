@@ -82,7 +82,8 @@ def _fill_empty(result: Assignment, groups: list[str], weights: Mapping[str, flo
         donor = max(members.values(), key=len)
         if len(donor) < 2 and split != "train":
             result.notes.append(
-                f"There is no {split} split: {len(groups)} group{'s' * (len(groups) > 1)} cannot fill "
+                f"There is no {split} split: {len(groups)} group{'s' * (len(groups) > 1)} cannot "
+                "fill "
                 f"{len(weights)} splits, and a group is never divided."
             )
             continue
@@ -101,6 +102,7 @@ def _note_shared_groups(result: Assignment) -> None:
     for split, items in sorted(result.items.items()):
         if split != "train" and (shared := sorted(training & {item.group for item in items})):
             result.notes.append(
-                f"The given train and {split} splits share {len(shared)} groups, such as {shared[0]}; "
+                f"The given train and {split} splits share {len(shared)} groups, "
+                f"such as {shared[0]}; "
                 "--splits draws them apart."
             )

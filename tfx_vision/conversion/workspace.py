@@ -41,7 +41,8 @@ class Workspace:
 
     def unfinished(self) -> DataError:
         return DataError(
-            f"The runner finished, but its results are not in {self.out}. Every worker must see that "
+            f"The runner finished, but its results are not in {self.out}. "
+            "Every worker must see that "
             "folder at the same path. Nothing was committed."
         )
 
@@ -55,7 +56,8 @@ class Workspace:
                     stack.enter_context(filelock.FileLock(self.path("lock"), timeout=0))
                 except filelock.Timeout:
                     raise DataError(
-                        f"Another process is writing {self.out}. Wait for it, or choose another OUT."
+                        f"Another process is writing {self.out}. Wait for it, "
+                        "or choose another OUT."
                     ) from None
                 except (PermissionError, NotADirectoryError, FileExistsError) as error:
                     raise UsageError(f"OUT must be a folder that you can write: {error}") from None

@@ -54,7 +54,7 @@ class Parsed:
     def windows(
         self, frames: tf.Tensor | Sequence[tf.Tensor], view: View
     ) -> tuple[tf.Tensor, Pair]:
-        """The view's window of each frame, and its size, since JPEG can shrink it while decoding."""
+        """Each frame's window, and its size, since JPEG can shrink it while decoding."""
         decoders = {"jpeg": _jpeg_windows, "png": _png_windows, "raw": _raw_windows}
 
         def decode(codecs: Sequence[str]) -> tuple[tf.Tensor, Pair]:

@@ -12,7 +12,7 @@ _MOST_DRAWS = 12
 
 
 class Draws:
-    """A step that is off gives its neutral value, and leaves the other steps' draws as they were."""
+    """A step that is off gives its neutral value, and leaves the other steps' draws alone."""
 
     def __init__(self, seed: tf.Tensor | None = None, steps: Collection[str] = ()) -> None:
         self._steps = steps

@@ -40,7 +40,7 @@ def permute(index: tf.Tensor, count: int, seed: int, epoch: tf.Tensor) -> tf.Ten
 
 @dataclass(frozen=True)
 class Order:
-    """With `run` above 1, each batch row reads that many neighbouring examples in a row of steps."""
+    """With `run` above 1, a batch row reads that many neighbouring examples, step after step."""
 
     count: int
     batch_size: int

@@ -23,7 +23,7 @@ Augmentation = Callable[[Batch, tf.Tensor], Batch]
 Augment = bool | str | Augmentation | Iterable[str | Augmentation] | None
 
 _FOR_EVER = 2**62
-# A request to an object store is worth about this many bytes; a step's runs together stay below the other.
+# What one request to an object store should fetch, and what a batch's runs may hold together.
 _RUN_BYTES, _CHUNK_BYTES = 2 << 20, 128 << 20
 _LONGEST_RUN = 64
 

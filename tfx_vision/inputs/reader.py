@@ -45,7 +45,8 @@ class Reader:
         if output is None:
             low, high = data.statistics.smallest, data.statistics.largest
             raise SizesDiffer(
-                f"The pictures in {data.first.path} differ in size, from {low} to {high} (height, width), "
+                f"The pictures in {data.first.path} differ in size, from {low} to {high} (height, "
+                "width), "
                 "so they cannot be batched. Give size=(height, width) or crop=(height, width); "
                 "on the command line, --size or --crop."
             )
@@ -53,7 +54,7 @@ class Reader:
 
     @property
     def served(self) -> Mapping[str, tuple[str, tuple[int, ...]]]:
-        """What a served model is sent: for each input, its record key and the shape of its bytes."""
+        """For each input of a served model, its record key and the shape of its bytes."""
         return {"image": (fields.IMAGE.key, ())}
 
     def sampler(self, index: Index) -> Sampler:

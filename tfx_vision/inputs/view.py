@@ -27,7 +27,7 @@ def halvings(window: Pair, scaled: Pair, corner: Pair = (0, 0)) -> Number:
 
 @dataclass(frozen=True)
 class View:
-    """`window` of the source, from `corner`, is resized to `scaled` and put at `offset` in the output."""
+    """The source's `window` at `corner` is resized to `scaled`, and put at `offset` in `output`."""
 
     source: Pair
     corner: Pair
@@ -72,7 +72,7 @@ class View:
 
     @classmethod
     def fitted(cls, source: Pair, output: Size, enlarge: bool, cover: bool = False) -> "View":
-        """Keeps the aspect ratio, and centres the picture in the output, or with `cover` over it."""
+        """Centres the picture in the output, or with `cover` over it, keeping its shape."""
         factors = [real(out) / real(side) for out, side in zip(output, source, strict=True)]
         factor = larger(*factors) if cover else smaller(*factors)
         factor = factor if enlarge else smaller(factor, 1.0)

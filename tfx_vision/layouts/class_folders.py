@@ -15,7 +15,9 @@ def with_classes(entries: Iterable[Entry]) -> Iterator[tuple[Entry, str | None, 
     entries = list(entries)
     paths = {folder: folder.split("/") if folder else [] for folder in {e.folder for e in entries}}
     # An archive often unpacks into one folder that wraps everything.
-    shared = posixpath.commonpath([posixpath.dirname(folder) for folder in paths] or [""]).split("/")
+    shared = posixpath.commonpath([posixpath.dirname(folder) for folder in paths] or [""]).split(
+        "/"
+    )
     shared = list(filter(None, shared))
     wrappers = next((i for i, part in enumerate(shared) if known_split(part)), len(shared))
     tops = {parts[wrappers] for parts in paths.values() if parts[wrappers:]}

@@ -113,7 +113,10 @@ class Table:
                     f"line {line} opens a quote that runs into the next rows; close it", self.path
                 )
             if self.header and any(cells[width:]):
-                reason = f"has {len(cells)} cells under a header of {width}; quote cells that hold {self._separator!r}"
+                reason = (
+                    f"has {len(cells)} cells under a header of {width}; "
+                    f"quote cells that hold {self._separator!r}"
+                )
                 found.reject(self.path, reason, line)
             elif not (
                 self.header
@@ -203,7 +206,8 @@ class ImageRows:
         if self._any_split_name and re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", cell):
             return cell.lower()
         raise BadItem(
-            f"{cell!r} is not a split; write train, eval or test, or name the column with --split-column"
+            f"{cell!r} is not a split; write train, eval or test, "
+            "or name the column with --split-column"
         )
 
     def _locate(self, written: str) -> Entry:

@@ -26,7 +26,10 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
             name = written.replace("\\", "/")
             frames = [tree.find("sequences", name, f"im{n}.png") for n in range(1, length + 1)]
             if not all(frames):
-                reason = f"sequences/{name} lacks im{frames.index(None) + 1}.png; restore it or drop the line"
+                reason = (
+                    f"sequences/{name} lacks im{frames.index(None) + 1}.png; "
+                    "restore it or drop the line"
+                )
                 found.reject(listing.file.path, reason, line)
                 continue
             files = tuple(frame.file for frame in frames if frame)

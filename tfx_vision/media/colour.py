@@ -1,6 +1,7 @@
 """Decoded video frames to sRGB, scaled while they are still planes."""
 
 import functools
+from typing import cast
 
 import av
 import cv2
@@ -42,7 +43,9 @@ def frame_to_rgb(frame: av.VideoFrame, size: Size) -> Array:
         frame = frame.reformat(format="yuv444p16le")
     bits = frame.format.components[0].bits
     planes = [
-        np.frombuffer(plane, np.uint8 if bits == 8 else "<u2").reshape(plane.height, -1)
+        np.frombuffer(cast(bytes, plane), np.uint8 if bits == 8 else "<u2").reshape(
+            plane.height, -1
+        )
         for plane in frame.planes[:3]
     ]
     yuv = cv2.merge(

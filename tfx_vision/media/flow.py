@@ -78,8 +78,8 @@ def working_size(source: Size, stored: Size) -> Size:
 def compute_flow(first: Array, second: Array, method: str) -> Array:
     """Flow from one grey frame to the next."""
     if method == "farneback":
-        return cv2.calcOpticalFlowFarneback(first, second, None, 0.5, 4, 15, 3, 5, 1.1, 0)  # type: ignore[call-overload]
+        return cv2.calcOpticalFlowFarneback(first, second, None, 0.5, 4, 15, 3, 5, 1.1, 0)
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     # The preset stops at a quarter of the resolution.
     estimator.setFinestScale(1)
-    return estimator.calc(first, second, None)  # type: ignore[call-overload]
+    return estimator.calc(first, second, None)

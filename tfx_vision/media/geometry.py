@@ -18,7 +18,7 @@ def size_of(array: Array) -> Size:
 def resize(pixels: Array, size: Size) -> Array:
     """Resizes about pixel centres, without aliasing.
 
-    Halves while it can, as a JPEG decoder does; then bilinear, or by area if still over twice the size.
+    Halves while it can, as a JPEG decoder does; then bilinear, or by area if over twice the size.
     """
     height, width = size
     rows, columns = size_of(pixels)

@@ -13,7 +13,7 @@ from tfx_vision.media.images import open_image, orientation_of, require_all_rows
 
 @dataclass(frozen=True)
 class MaskFile:
-    """uint8 or uint16 ids. `original` is the source's bytes if they are a grey PNG of just these."""
+    """uint8 or uint16 ids. `original` is the source's bytes if they are a grey PNG of these."""
 
     ids: Array
     original: bytes | None = None

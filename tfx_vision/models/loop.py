@@ -22,7 +22,7 @@ def _score(model: ReferenceModel, batch: Batch) -> Scores:
 
 
 class Loop:
-    """`folder` keeps the checkpoints. The input needs none: the step alone says where it resumes."""
+    """`folder` keeps the checkpoints. The input needs none: the step says where it resumes."""
 
     def __init__(
         self, model: ReferenceModel, strategy: Any, steps: int, folder: str, is_chief: bool

@@ -25,7 +25,7 @@ def _reader(config_text: str) -> Reader:
 
 
 def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]) -> Batch:
-    """Gives the model's normalised inputs, `channel_mean`, `channel_std` and any `class_weights`."""
+    """Gives the normalised inputs, `channel_mean`, `channel_std` and any `class_weights`."""
     reader = _reader(json.dumps(custom_config))
     data = reader.data
     classes = data.labels.count if data.labels.names else 0

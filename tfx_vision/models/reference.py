@@ -50,7 +50,8 @@ class ReferenceModel(keras.Model):
         labels = self.reader.data.labels
         if not labels.names:
             raise DataError(
-                f"{self.reader.data.first.path} has no labels to train on. Sort it into class folders."
+                f"{self.reader.data.first.path} has no labels to train on. "
+                "Sort it into class folders."
             )
         return labels.count
 

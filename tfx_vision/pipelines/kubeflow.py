@@ -51,7 +51,8 @@ def compile_pipeline(
     out = storage.absolute(out)
     if out.startswith(_RESERVED_SCHEMES):
         raise UsageError(
-            f"TFX cannot keep artifacts in {out}. Give a gs:// path, or a volume that every step mounts."
+            f"TFX cannot keep artifacts in {out}. Give a gs:// path, "
+            "or a volume that every step mounts."
         )
     beam_args = with_package(beam_args, cluster.container_image)
     pipeline = create_pipeline(task, input, out, beam_args=beam_args, embed_module=True, **options)

@@ -56,7 +56,8 @@ def run(
     workspace = Workspace(storage.absolute(out))
     if storage.is_remote(workspace.out):
         raise UsageError(
-            "run keeps its metadata in SQLite, so OUT must be a local folder. For a bucket, use compile."
+            "run keeps its metadata in SQLite, so OUT must be a local folder. For a bucket, "
+            "use compile."
         )
     parse_options(Options, {"workers": workers})
     pipeline = create_pipeline(task, input, workspace.out, beam_args=beam_args, **options)
@@ -96,7 +97,8 @@ def _require_free(workspace: Workspace) -> None:
         ):
             if storage.stat(path) or any(storage.list_files(path)):
                 raise UsageError(
-                    f"{path} is not ours, and stands where our output goes. Move it, or choose another OUT."
+                    f"{path} is not ours, and stands where our output goes. Move it, "
+                    "or choose another OUT."
                 )
 
 
@@ -160,7 +162,7 @@ def _publish_model(workspace: Workspace, saved_model: str) -> None:
 
 
 def prune(out: Path) -> int:
-    """Deletes the artifacts that neither the latest run nor the latest model's run uses; returns how many."""
+    """Deletes the artifacts that neither the last run nor the last model uses, and counts them."""
     workspace = Workspace(storage.absolute(out))
     if not storage.exists(workspace.path(_OWNER)):
         raise UsageError(f"{workspace.out} is not the OUT of `tfx-vision run`.")

@@ -39,8 +39,8 @@ def texture(
     total = np.zeros((*size, 3), np.float32)
     for cell in (3, 8, 24):
         coarse = rng.standard_normal((size[0] // cell + 2, size[1] // cell + 2, 3), np.float32)
-        coarse = 0.8 * coarse[..., :1] + 0.3 * coarse
-        total += cv2.resize(coarse, size[::-1], interpolation=cv2.INTER_CUBIC)
+        mostly_grey: Array = 0.8 * coarse[..., :1] + 0.3 * coarse
+        total += cv2.resize(mostly_grey, size[::-1], interpolation=cv2.INTER_CUBIC)
     return (total * contrast + colour).clip(0, 255).astype(np.uint8)
 
 

@@ -12,7 +12,7 @@ from tfx_vision.validation.facts import Facts
 _BLANK_BELOW = 1.0
 # A nearly flat picture's sketch is noise, or all zeros.
 _SKETCHABLE_FROM = 4.0
-# Of 256 bits. A resized or recompressed copy differs in under 20, and unrelated pictures in over 70.
+# Of 256 bits. A resized or recompressed copy differs in a few, and unrelated pictures in half.
 _NEAR_BITS = 24
 _CANDIDATES_PER_BAND = 64
 _BITS_SET = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(
@@ -53,7 +53,8 @@ def unknown_classes(facts: Facts) -> Iterator[Anomaly]:
     return facts.flag(
         "unknown_classes",
         "error" if labels.declared else "warning",
-        f"{{n}} examples hold class ids {fault}: {listed}. Correct them, or set --classes, --label-map or --void-label.",
+        f"{{n}} examples hold class ids {fault}: {listed}. Correct them, or set --classes, "
+        "--label-map or --void-label.",
         owners[unknown],
         lambda i: "ids " + ", ".join(map(str, ids[unknown & (owners == i)][:8])),
     )
@@ -79,7 +80,8 @@ def missing_classes(train: Facts, other: Facts) -> Iterator[Anomaly]:
                 "missing_classes",
                 "warning",
                 lacking.split,
-                f"{lacking.split} lacks {classes.size} of the classes in {holding.split}: {', '.join(names)}. "
+                f"{lacking.split} lacks {classes.size} of the classes in {holding.split}: "
+                f"{', '.join(names)}. "
                 "Add examples, or draw the splits again.",
                 classes.size,
                 [
@@ -112,7 +114,10 @@ def near_duplicates(train: Facts, other: Facts) -> Iterator[Anomaly]:
     best, distance = _nearest(other.values(SKETCH)[ours], train.values(SKETCH)[theirs])
     near = distance <= _NEAR_BITS
     twins = dict(zip(ours[near].tolist(), theirs[best[near]].tolist(), strict=True))
-    description = "{n} examples look the same as a training example. Remove them, or join them with --group-by."
+    description = (
+        "{n} examples look the same as a training example. Remove them, "
+        "or join them with --group-by."
+    )
     for anomaly in other.flag(
         "near_duplicates",
         "warning",

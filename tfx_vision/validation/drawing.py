@@ -37,6 +37,6 @@ def with_boxes(image: Array, boxes: Sequence[Array] | Array, ids: Sequence[int] 
 
 def flow_colours(flow: Array, valid: Array) -> Array:
     """Hue is direction and saturation is length; still is white and unknown is black."""
-    length, angle = cv2.cartToPolar(*cv2.split(flow), angleInDegrees=True)
+    length, angle = cv2.cartToPolar(flow[..., 0], flow[..., 1], angleInDegrees=True)
     hsv = [angle / 2, 255 * length / max(float(length.max()), 1e-6), 255 * (valid[..., 0] > 0)]
     return cv2.cvtColor(np.stack(hsv, -1).astype(np.uint8), cv2.COLOR_HSV2RGB)

@@ -43,7 +43,7 @@ class Facts:
         return self._table.column(key).chunk(0)
 
     def values(self, field: Field) -> Array:
-        """[N] for one value a record, [N, length] for more, and all in a row for a varying number."""
+        """[N] for one value a record, [N, length] for more, and one flat row if it varies."""
         flat = self._lists(field.key).flatten().to_numpy(zero_copy_only=False)
         return flat.reshape(-1, field.length) if field.length and field.length > 1 else flat
 
@@ -69,7 +69,7 @@ class Facts:
         numbers: Array,
         value: Callable[[int], str],
     ) -> Iterator[Anomaly]:
-        """An anomaly about these records, if there are any. `{n}` in the description counts them."""
+        """An anomaly about these records, if any. `{n}` in the description counts them."""
         numbers = np.unique(numbers)
         if numbers.size:
             # One from each group first: twenty frames of one video say little.

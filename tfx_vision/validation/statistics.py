@@ -111,7 +111,7 @@ def _outside_domain(
 def shift_anomalies(
     facts: Facts, statistics: Statistics, schema: Schema, reference: Statistics, against: str
 ) -> Iterator[Anomaly]:
-    """Skew from `train`, or drift from a baseline. A comparator in the user's schema decides; else ours warns."""
+    """Skew from `train` or drift from a baseline. The schema's comparators stop; ours warn."""
     kind, argument = (
         ("skew", "serving_statistics") if against == "train" else ("drift", "previous_statistics")
     )
@@ -141,18 +141,23 @@ def shift_anomalies(
             if measurement.value > measurement.threshold and (
                 key in users or _matters(here[key], there[key])
             ):
-                means = f"Its mean is {here[key].num_stats.mean:.4g} here and {there[key].num_stats.mean:.4g} there. "
+                means = (
+                    f"Its mean is {here[key].num_stats.mean:.4g} here and "
+                    f"{there[key].num_stats.mean:.4g} there. "
+                )
                 yield Anomaly(
                     kind,
                     "error" if key in users else "warning",
                     facts.split,
-                    f"{key} differs from {against}: distance {measurement.value:.2f}, over {measurement.threshold:.2f}. "
-                    f"{means if here[key].HasField('num_stats') else ''}Check that both come from the same source.",
+                    f"{key} differs from {against}: distance {measurement.value:.2f}, "
+                    f"over {measurement.threshold:.2f}. "
+                    f"{means if here[key].HasField('num_stats') else ''}Check that both come from "
+                    "the same source.",
                 )
 
 
 def _matters(here: Any, there: Any) -> bool:
-    """Histograms of nearly constant values diverge fully over a difference that nobody could see."""
+    """Histograms of nearly constant values diverge fully over an invisible difference."""
     a, b = here.num_stats, there.num_stats
     if not (a.common_stats.tot_num_values and b.common_stats.tot_num_values):
         return False

@@ -16,7 +16,8 @@ def flag_thin_boxes(facts: Facts, sides: Array, owners: Array) -> Iterator[Anoma
     return facts.flag(
         "degenerate_boxes",
         "warning",
-        "{n} examples hold a box under 2 pixels wide or high. Correct it, or store larger pictures.",
+        "{n} examples hold a box under 2 pixels wide or high. Correct it, "
+        "or store larger pictures.",
         owners[thin],
         lambda i: "{1:.1f}x{0:.1f} pixels".format(*sides[thin & (owners == i)][0]),
     )

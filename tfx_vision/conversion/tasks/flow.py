@@ -128,7 +128,8 @@ class FlowConverter(ImportingConverter[FlowOptions]):
             self.options.flow_dtype
         ).itemsize > MAX_RECORD_BYTES:
             raise BadItem(
-                f"gives clips over the limit of {MAX_RECORD_BYTES >> 20} MiB; set --max-side or --clip-length"
+                f"gives clips over the limit of {MAX_RECORD_BYTES >> 20} MiB; "
+                "set --max-side or --clip-length"
             )
         pixels = frame.rgb(working_size(frame.size, placement.scaled))
         scaled = placement.frame(resize(pixels, placement.scaled))
@@ -237,7 +238,8 @@ class FlowConverter(ImportingConverter[FlowOptions]):
 def _check_size(array: Array, size: tuple[int, int]) -> None:
     if size_of(array) != size:
         raise BadItem(
-            f"is {array.shape[1]}x{array.shape[0]} but its frames are {size[1]}x{size[0]}; restore it"
+            f"is {array.shape[1]}x{array.shape[0]} but its frames are {size[1]}x{size[0]}; "
+            "restore it"
         )
 
 

@@ -27,7 +27,7 @@ _GREY_CHANCE = 0.25
 def stretched_view(stretched: Number, corner: Pair, side: int) -> View:
     """What `side` pixels from `corner` would show after a resize to `stretched`, zero outside it.
 
-    It is one resize of only the source pixels that it needs, whose edges are rounded to whole pixels.
+    It is one resize of only the window that it needs, with edges rounded to whole source pixels.
     """
 
     def in_source(edge: Number) -> Number:

@@ -55,7 +55,7 @@ def read_index(file: File) -> list[str]:
 def _indexed_crops(index: File, images: Tree, found: Findings) -> Iterator[Entry]:
     for written in dict.fromkeys(read_index(index)):
         parts = written.replace("\\", "/").split("/")
-        # The paths start wherever the index was made. The longest tail that exists here is the crop.
+        # The paths start wherever the index was made. Their longest tail that exists is the crop.
         tails = (images.find(*parts[start:]) for start in range(len(parts) - 1)[-32:])
         entry = None if ".." in parts else next(filter(None, tails), None)
         if entry and _CROP.match(entry.base):

@@ -33,7 +33,7 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
             found.counts["sequences without ground truth left out"] += 1
 
 
-def _objects(file: File) -> list[tuple[str, tuple[float, ...]]]:
+def _objects(file: File) -> list[tuple[str, tuple[float, float, float, float]]]:
     try:
         objects = []
         for node in ElementTree.fromstring(read_annotation(file)).iterfind("object"):

@@ -1,4 +1,4 @@
-"""For each task, `write(folder, count, size)` generates raw data and returns the INPUT to convert."""
+"""For each task, `write(folder, count, size)` generates raw data and returns its INPUT."""
 
 from pathlib import Path
 from typing import Any

@@ -15,7 +15,10 @@ from tfx_vision.validation.facts import Facts
 
 def non_finite_flow(facts: Facts) -> Iterator[Anomaly]:
     counts = facts.values(NON_FINITE)
-    description = "{n} clips came with NaN or infinite flow, stored as unknown. Restore the files, or write 1e9 for unknown."
+    description = (
+        "{n} clips came with NaN or infinite flow, stored as unknown. Restore the files, "
+        "or write 1e9 for unknown."
+    )
     return facts.flag(
         "non_finite_flow",
         "error",
