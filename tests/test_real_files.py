@@ -33,16 +33,16 @@ def plan(task, folder):
 @needs_ffmpeg
 def test_every_video_agrees_with_ffmpeg_in_count_order_rotation_and_colour(convert):
     dataset = convert(
-        "triplets", DATA / "video", height=64, width=112, codec="png", max_reject_fraction=0
+        "triplets", DATA / "video", height=128, width=224, quality=100, max_reject_fraction=0
     )
     by_video = {}
     for record in records(dataset):
         by_video.setdefault(record["frames/videoName"].decode(), []).extend(
-            pixels(record[f"frames/frame{key}"]) for key in "0T1"
+            record[f"frames/frame{key}"] for key in "0T1"
         )
     assert len(by_video) == 26
     for name, frames in by_video.items():
-        scaling = "scale=112:64:flags=area+accurate_rnd+full_chroma_int"
+        scaling = "scale=224:128:flags=area+accurate_rnd+full_chroma_int"
         data = ffmpeg(
             "-i",
             f"file:{DATA / 'video' / name}",
@@ -57,9 +57,11 @@ def test_every_video_agrees_with_ffmpeg_in_count_order_rotation_and_colour(conve
             "rgb24",
             "-",
         )
-        theirs = np.frombuffer(data, np.uint8).reshape(-1, 64, 112, 3)
+        theirs = np.frombuffer(data, np.uint8).reshape(-1, 128, 224, 3)
         assert len(frames) == len(theirs) // 3 * 3, name
-        difference = np.array(frames) - theirs[: len(frames)]
+        difference = (
+            np.array([pixels(data).astype(np.int16) for data in frames]) - theirs[: len(frames)]
+        )
         assert np.abs(difference).mean((1, 2, 3)).max() < 6, name
         assert np.abs(difference.mean((0, 1, 2))).max() < 1.5, name
 

@@ -53,9 +53,12 @@ def test_colours_survive_every_matrix_range_and_depth(convert, raw, matrix, full
     for name, rgb in colours.items():
         yuv = code_values(np.divide(rgb, 255), matrix, full, bits)
         save_yuv(raw / name, yuv, bits, colorspace=matrix[0], color_range=1 + full)
-    dataset = convert("triplets", raw)
-    for name, rgb in colours.items():
-        assert np.abs(triplet_frames(dataset, name)[0] - rgb).max() <= 4
+    # The larger size goes straight from the video's planes to JPEG's.
+    for side in (32, 160):
+        dataset = convert("triplets", raw, height=side, width=side, splits="train=1")
+        for name, rgb in colours.items():
+            assert np.abs(triplet_frames(dataset, name)[0] - rgb).max() <= 4
+        np.testing.assert_allclose(dataset.mean, np.mean(list(colours.values()), 0), atol=2)
 
 
 def pq(nits):
@@ -85,10 +88,10 @@ def test_hdr_maps_to_ordinary_srgb(convert, raw, transfer, signal, low, high):
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
 def test_frames_are_upright(convert, raw, degrees, mirrored):
-    frame = np.zeros((32, 64, 3), np.uint8)
-    frame[:16, :16, 0] = 255
+    frame = np.zeros((128, 192, 3), np.uint8)
+    frame[:64, :64, 0] = 255
     with av.open(str(raw / "phone.mp4"), "w") as container:
-        stream = container.add_stream("libx264", 25, width=64, height=32)
+        stream = container.add_stream("libx264", 25, width=192, height=128)
         stream.set_display_rotation(degrees, hflip=mirrored)
         for _ in range(3):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))

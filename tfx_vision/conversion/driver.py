@@ -2,10 +2,11 @@
 
 import contextlib
 import errno
+import gc
 import math
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -77,7 +78,7 @@ def convert_sources(
     workspace = Workspace(out)
     runner = Runner(workspace, beam_args, options.workers or usable_cores())
     try:
-        with workspace.held():
+        with workspace.held(), _older_objects_frozen():
             return _convert(
                 plan, workspace, runner, graph_only=bool(flag_value(beam_args, "dry_run"))
             )
@@ -91,6 +92,18 @@ def convert_sources(
                 "shards are kept, and so is any earlier dataset."
             ) from None
         raise
+
+
+@contextlib.contextmanager
+def _older_objects_frozen() -> Iterator[None]:
+    """Each full garbage collection would walk all of Beam and TFX, stalling every worker."""
+    already = gc.get_freeze_count()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        if not already:
+            gc.unfreeze()
 
 
 def _convert(plan: Plan, workspace: Workspace, runner: Runner, graph_only: bool) -> Dataset:
@@ -137,6 +150,14 @@ def plan_jobs(plan: Plan, assignment: Assignment) -> list[Job]:
     ]
 
 
+def _lend_threads(jobs: Sequence[Job], workers: int) -> None:
+    """Jobs start largest first. One that is very large, or starts last, gets threads."""
+    total = sum(job.size for job in jobs) or 1
+    for place, job in enumerate(sorted(jobs, key=lambda job: -job.size)):
+        wanted = max(math.ceil(2 * workers * job.size / total), 1 + (len(jobs) - place < workers))
+        job.threads = min(wanted, workers, _MOST_THREADS)
+
+
 def _run_jobs(
     plan: Plan, jobs: list[Job], workspace: Workspace, runner: Runner, graph_only: bool
 ) -> Outcome:
@@ -145,12 +166,8 @@ def _run_jobs(
     pending = [job for job in jobs if job.key not in outcome.receipts]
     require_space(plan.recipe, [item for job in pending for item in job.items], workspace.out)
     commit.discard_receipts(workspace, pending)
-    total = sum(job.size for job in pending) or 1
-    for job in pending if runner.is_local else ():
-        # A job that would outlast the others takes their cores too.
-        job.threads = max(
-            1, min(math.ceil(2 * runner.workers * job.size / total), runner.workers, _MOST_THREADS)
-        )
+    if runner.is_local:
+        _lend_threads(pending, runner.workers)
     runner.rejects_allowed = outcome.rejects_left
     files = [file for job in pending for item in job.items for file in item.files]
     # Only Beam's own workers know its file system options.

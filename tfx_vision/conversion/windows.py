@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from tfx_vision.media.geometry import Array, Placement
 from tfx_vision.media.video import VideoFrame, estimate_length
 from tfx_vision.schemas.options import VideoOptions
 
@@ -24,11 +23,6 @@ def at_rate(frames: Iterable[VideoFrame], fps: float | None) -> Iterator[tuple[i
         if tick > last_tick:
             last_tick = tick
             yield number, frame
-
-
-def placed(frame: VideoFrame, options: VideoOptions) -> Array:
-    placement = Placement.plan(frame.size, options)
-    return placement.frame(frame.rgb(placement.scaled))
 
 
 class Windows:

@@ -1,7 +1,9 @@
 """Decoded video frames to sRGB, scaled while they are still planes."""
 
 import functools
-from typing import cast
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple, cast
 
 import av
 import cv2
@@ -19,7 +21,8 @@ _LUMA_WEIGHTS = {
     9: (0.2627, 0.0593),
     10: (0.2627, 0.0593),
 }
-_FULL_RANGE = 2
+_ORDINARY = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p")
+_LIMITED_RANGE, _FULL_RANGE = 1, 2
 _PQ, _HLG = 16, 18
 _BT2020_PRIMARIES = 9
 _BT2020_TO_BT709 = np.array(
@@ -31,35 +34,85 @@ _WHITE_NITS, _PEAK_NITS = 203.0, 1000.0
 _KNEE = 0.75
 _LEVELS = 4096
 
+_per_thread = threading.local()
+
+
+class JpegPlanes(NamedTuple):
+    """Full-range BT.601 with colour at half size, as in JPEG, and every fourth pixel as RGB."""
+
+    luma: Array
+    blue: Array
+    red: Array
+    sample: Array
+
 
 def frame_to_rgb(frame: av.VideoFrame, size: Size) -> Array:
     """The frame as uint8 sRGB of this size, not yet turned upright."""
     layout = frame.format
     if layout.is_rgb or layout.has_palette or len(layout.components) < 3:
         return resize(frame.to_ndarray(format="rgb24"), size)
-    matrix_code, transfer, primaries = frame.colorspace, frame.color_trc, frame.color_primaries
-    full_range = frame.color_range == _FULL_RANGE or layout.name.startswith("yuvj")
-    if not (layout.name.startswith("yuv") and layout.is_planar and not layout.is_big_endian):
-        frame = frame.reformat(format="yuv444p16le")
-    bits = frame.format.components[0].bits
-    planes = [
-        np.frombuffer(cast(bytes, plane), np.uint8 if bits == 8 else "<u2").reshape(
-            plane.height, -1
-        )
-        for plane in frame.planes[:3]
-    ]
-    yuv = cv2.merge(
-        [
-            resize(data[:, : plane.width], size)
-            for data, plane in zip(planes, frame.planes, strict=False)
-        ]
-    )
-    matrix = _yuv_to_rgb(matrix_code, full_range, bits)
-    if transfer in (_PQ, _HLG) or primaries == _BT2020_PRIMARIES:
-        signal = cv2.transform(yuv.astype(np.float32), matrix / 255)
-        return _wide_to_srgb(signal, transfer)
+    is_planar = layout.name.startswith("yuv") and layout.is_planar and not layout.is_big_endian
+    planar = frame if is_planar else frame.reformat(format="yuv444p16le")
+    bits = planar.format.components[0].bits
+    yuv = cv2.merge([resize(plane, size) for plane in _planes(planar, bits)])
+    matrix = _yuv_to_rgb(frame.colorspace, _is_full_range(frame), bits)
+    if _is_wide(frame):
+        return _wide_to_srgb(cv2.transform(yuv.astype(np.float32), matrix / 255), frame.color_trc)
     rgb = cv2.transform(yuv, matrix)
     return rgb if bits == 8 else cv2.convertScaleAbs(rgb)
+
+
+def frame_to_jpeg_planes(frame: av.VideoFrame, size: Size) -> JpegPlanes | None:
+    """Skips the trip through RGB for ordinary 8-bit video at an even size; else None."""
+    if frame.format.name not in _ORDINARY or _is_wide(frame) or size[0] % 2 or size[1] % 2:
+        return None
+    if not hasattr(_per_thread, "scaler"):
+        _per_thread.scaler = av.video.reformatter.VideoReformatter()
+    # FFmpeg scales and stretches the range in one pass; changing the matrix would take it via RGB.
+    source_range = _FULL_RANGE if _is_full_range(frame) else _LIMITED_RANGE
+    scaled = _per_thread.scaler.reformat(
+        frame,
+        size[1],
+        size[0],
+        "yuv420p",
+        interpolation="AREA",
+        threads=1,
+        src_color_range=source_range,
+        dst_color_range=_FULL_RANGE,
+    )
+    luma, blue, red = _planes(scaled, 8)
+    sampled = cv2.merge([luma[::2, ::2], blue, red])
+    if frame.colorspace in _LUMA_WEIGHTS:
+        tint, blue, red = cv2.split(cv2.transform(sampled, _to_bt601(frame.colorspace)))
+        luma = cv2.addWeighted(luma, 1, cv2.resize(tint, size[::-1]), 0.5, -64)
+    return JpegPlanes(
+        luma, blue, red, cv2.transform(sampled, _yuv_to_rgb(frame.colorspace, True, 8))
+    )
+
+
+def _planes(frame: av.VideoFrame, bits: int) -> Iterator[Array]:
+    for plane in frame.planes[:3]:
+        values = np.frombuffer(cast(bytes, plane), np.uint8 if bits == 8 else "<u2")
+        yield values.reshape(plane.height, -1)[:, : plane.width]
+
+
+def _is_full_range(frame: av.VideoFrame) -> bool:
+    return frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+
+
+def _is_wide(frame: av.VideoFrame) -> bool:
+    return frame.color_trc in (_PQ, _HLG) or frame.color_primaries == _BT2020_PRIMARIES
+
+
+@functools.cache
+def _to_bt601(matrix_code: int) -> Array:
+    """Gives 128 + twice what the colour adds to luma, and then the two new colour values."""
+    source, target = (
+        np.vstack([_yuv_to_rgb(code, True, 8), [0, 0, 0, 1]]) for code in (matrix_code, 0)
+    )
+    matrix = np.linalg.solve(target, source)[:3]
+    matrix[0] = 2 * matrix[0] + (-2, 0, 0, 128)
+    return matrix.astype(np.float32)
 
 
 @functools.cache

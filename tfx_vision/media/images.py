@@ -16,6 +16,7 @@ from PIL import ExifTags, Image
 
 from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_PIXELS, check_pixels
+from tfx_vision.media.colour import JpegPlanes
 from tfx_vision.media.geometry import Array, Orientation, size_of
 from tfx_vision.schemas.options import Size
 
@@ -173,6 +174,14 @@ def _rgb(image: Image.Image) -> Array:
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
+def halves_colour(size: Size) -> bool:
+    return size[0] * size[1] > _FULL_CHROMA_PIXELS
+
+
+def encode_planes(planes: JpegPlanes, quality: int) -> bytes:
+    return simplejpeg.encode_jpeg_yuv_planes(*planes[:3], quality=quality)
+
+
 def encode_image(pixels: Array, codec: str, quality: int) -> bytes:
     if codec == "raw":
         return pixels.tobytes()
@@ -180,7 +189,7 @@ def encode_image(pixels: Array, codec: str, quality: int) -> bytes:
         return encode_png(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
     if max(size_of(pixels)) > 65_500:
         raise BadItem("has a side over JPEG's limit of 65,500 pixels; use --codec png")
-    chroma = "444" if pixels.size <= 3 * _FULL_CHROMA_PIXELS else "420"
+    chroma = "420" if halves_colour(size_of(pixels)) else "444"
     return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, "RGB", chroma)
 
 

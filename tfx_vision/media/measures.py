@@ -1,5 +1,6 @@
 """Small numbers that describe a picture, so that no later stage needs its pixels."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -18,16 +19,15 @@ class Measures(NamedTuple):
     thumbnail: Array
 
 
-def measure(pixels: Array) -> Measures:
-    count = pixels.shape[0] * pixels.shape[1]
-    means, deviations = (column.ravel().tolist() for column in cv2.meanStdDev(pixels))
-    return Measures(
-        count,
-        [round(mean * count) for mean in means],
-        [round((std**2 + mean**2) * count) for mean, std in zip(means, deviations, strict=True)],
-        max(deviations),
-        _thumbnail(pixels),
-    )
+def measure(pixels: Array, stands_for: int = 1) -> Measures:
+    """Each of a sample's pixels `stands_for` several of the picture's."""
+    count = pixels.shape[0] * pixels.shape[1] * stands_for
+    # OpenCV's sums are vectorised only for a single channel.
+    planes = cv2.split(pixels)
+    sums = [round(cv2.sumElems(plane)[0]) * stands_for for plane in planes]
+    squares = [round(cv2.norm(plane, cv2.NORM_L2SQR)) * stands_for for plane in planes]
+    variance = max(count * square - total**2 for total, square in zip(sums, squares, strict=True))
+    return Measures(count, sums, squares, math.sqrt(max(variance, 0)) / count, _thumbnail(pixels))
 
 
 def _thumbnail(pixels: Array) -> Array:

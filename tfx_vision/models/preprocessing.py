@@ -77,7 +77,7 @@ def _requests(reader: Reader, inputs: Mapping[str, Any]) -> Batch:
     for name, (key, shape) in reader.served.items():
         value = inputs[key]
         if isinstance(value, tf.SparseTensor):
-            value = tf.RaggedTensor.from_sparse(value).to_tensor("", [None, *shape])
+            value = tf.RaggedTensor.from_sparse(value).to_tensor("", shape=[None, *shape])
         requests[name] = tf.reshape(value, [-1, *shape])
     return requests
 

@@ -9,7 +9,7 @@ from tfx_vision.conversion.converter import Log, Recipe
 from tfx_vision.conversion.legacy import ImportingConverter
 from tfx_vision.conversion.pictures import Stored, describe, load_picture, own_codec
 from tfx_vision.conversion.threads import ordered_map
-from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows, at_rate, placed
+from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows, at_rate
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts import frames, videos, vimeo90k
 from tfx_vision.layouts.base import Findings, Item
@@ -89,8 +89,7 @@ class TripletConverter(ImportingConverter[TripletOptions]):
         options = self.options
 
         def store(numbered: tuple[int, VideoFrame]) -> Numbered:
-            pixels = placed(numbered[1], options)
-            return numbered[0], Stored.of_pixels(pixels, options.codec or "jpeg", options.quality)
+            return numbered[0], Stored.of_frame(numbered[1], options)
 
         decoded = at_rate(read_video(item.files[0].path, self.threads), options.fps)
         return self._windows.cut(ordered_map(store, self._windows.wanted(decoded), self.threads))
