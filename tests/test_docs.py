@@ -25,10 +25,14 @@ FOLDERS = {
 }
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
-)
-def test_examples_run(page, tmp_path, monkeypatch):
+# A block may name a library that it needs, as in "python torch".
+EXAMPLES = {(page, needs) for page in PAGES for _, needs, _ in BLOCK.findall(page.read_text())}
+
+
+@pytest.mark.parametrize(("page", "library"), sorted(EXAMPLES), ids=lambda v: getattr(v, "name", v))
+def test_examples_run(page, library, tmp_path, monkeypatch):
+    if library and not importlib.util.find_spec(library):
+        pytest.skip(f"{library} is not installed")
     monkeypatch.chdir(tmp_path)
     blocks, names = BLOCK.findall(page.read_text()), {"__name__": "docs"}
     for folder, task in FOLDERS.items():
@@ -39,7 +43,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
             for line in code.replace("\\\n", "").splitlines():
                 with pytest.raises(SystemExit, match=r"^0$"):
                     main(shlex.split(line, comments=True)[1:])
-        elif not needs or importlib.util.find_spec(needs):
+        elif needs in ("", library):
             exec(compile(code, page.name, "exec"), names)
 
 

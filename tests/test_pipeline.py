@@ -313,3 +313,22 @@ def test_later_stages_read_no_pixels_and_drift_from_the_last_span_stops_a_strict
         save_image(tmp_path / "raw/span-2/a" / f"{seed}.png", photo(seed, (16 + seed % 5, 16)) // 3)
     with pytest.raises(tfx_vision.DataError, match="brightness differs from the baseline"):
         launch(tmp_path, *steps())
+
+
+@pytest.mark.parametrize("task", ["flow", "tracking", "thumbnails"])
+def test_transforms_graph_turns_a_record_into_the_evaluation_batch(tmp_path, task):
+    short = {"frames": 5} if task == "flow" else {}
+    gen = example_gen_class(task)(write_sample(task, tmp_path / "raw", count=3, **short))
+    launch(tmp_path, gen, components.VisionTransform(gen.outputs["facts"], gen.outputs["schema"]))
+    dataset = tfx_vision.open_dataset(outputs(tmp_path, "examples")[0])
+    graph = tft.TFTransformOutput(str(outputs(tmp_path, "transform_graph")[0]))
+    batch = batches(dataset, split="eval")[0]
+    wanted = batch["id"][0] + (b"#%d" % batch["frame_nos"][0, 0] if task == "tracking" else b"")
+    shards = tf.data.TFRecordDataset(tf.io.gfile.glob(dataset.file("Split-eval/*")))
+    serialized = next(data for data in shards.as_numpy_iterator() if wanted in data)
+    made = graph.transform_features_layer()(
+        tf.io.parse_example([serialized], graph.raw_feature_spec())
+    )
+    for key in {"flow": ["video", "motion"], "tracking": ["exemplar"]}.get(task, ["image"]):
+        np.testing.assert_allclose(made[key], batch[key], atol=1e-6)
+    np.testing.assert_allclose(made["channel_mean"][0], dataset.mean, rtol=1e-6)

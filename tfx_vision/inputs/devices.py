@@ -31,7 +31,9 @@ def keras_input(
     reader = open_reader(
         dataset, split, **{k: v for k, v in options.items() if k not in _STREAM_OPTIONS}
     )
-    batches = input_fn(dataset, split, batch_size, **options).map(reader.supervised)
+    batches = input_fn(dataset, split, batch_size, **options).map(
+        tf.autograph.experimental.do_not_convert(reader.supervised)
+    )
     return batches.apply(tf.data.experimental.prefetch_to_device(device, 2)) if device else batches
 
 

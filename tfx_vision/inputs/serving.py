@@ -9,6 +9,7 @@ import tensorflow as tf
 from tfx_vision.inputs.decoding import Parsed, decode_whole, size_in_header
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.geometry import view_pixels
+from tfx_vision.inputs.normalization import Scaling, normalized
 from tfx_vision.inputs.reader import Batch, Reader
 from tfx_vision.inputs.scalars import larger, nearest, real, smaller
 from tfx_vision.inputs.view import Pair, View
@@ -80,3 +81,10 @@ def preprocess(reader: Reader, requests: Mapping[str, tf.Tensor]) -> Batch:
         {name: requests[name] for name in reader.served},
         fn_output_signature=input_specs(reader),
     )
+
+
+def model_inputs(reader: Reader, requests: Mapping[str, tf.Tensor], scaling: Scaling) -> Batch:
+    """The same, normalised: the served part of an evaluation batch."""
+    inputs = preprocess(reader, requests)
+    images = {name: normalized(inputs[name], scaling) for name in reader.images if name in inputs}
+    return {name: images.get(name, inputs[name]) for name in reader.served}

@@ -14,7 +14,8 @@ from tfx_vision.schemas.manifest import WORK_FOLDER
 from tfx_vision.storage import File
 
 _CLUTTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
-_OUR_FOLDERS = ("facts", "index", "dataset", "model", "pipeline")
+# With the Split folders, those in our output that hold records.
+_OUR_FOLDERS = ("facts", "pipeline")
 
 
 class Entry(NamedTuple):

@@ -2,9 +2,9 @@
 
 import tensorflow as tf
 
-from tfx_vision.inputs.normalization import Scaling, normalized
+from tfx_vision.inputs.normalization import Scaling
 from tfx_vision.inputs.reader import Batch
-from tfx_vision.inputs.serving import preprocess
+from tfx_vision.inputs.serving import model_inputs, preprocess
 from tfx_vision.models.reference import ReferenceModel
 
 
@@ -15,18 +15,13 @@ def export_model(model: ReferenceModel, scaling: Scaling, folder: str) -> None:
         name: tf.TensorSpec([None, *shape], tf.string, name)
         for name, (_, shape) in reader.served.items()
     }
-    pixels = tf.function(lambda requests: preprocess(reader, requests), autograph=False)
 
     def predict(**requests: tf.Tensor) -> Batch:
-        inputs = pixels(requests)
+        inputs = preprocess(reader, requests)
         return model({name: inputs[name] for name in specs})
 
     def prepare(**requests: tf.Tensor) -> Batch:
-        inputs = pixels(requests)
-        return {
-            name: normalized(inputs[name], scaling) if name in reader.images else inputs[name]
-            for name in specs
-        }
+        return model_inputs(reader, requests, scaling)
 
     module = tf.Module()
     module.weights = [variable.value for variable in model.variables]

@@ -12,7 +12,7 @@ from tfx_vision.inputs import normalization
 from tfx_vision.inputs.normalization import Scaling
 from tfx_vision.inputs.reader import Batch, Reader
 from tfx_vision.inputs.selection import Selection
-from tfx_vision.inputs.serving import preprocess
+from tfx_vision.inputs.serving import model_inputs
 from tfx_vision.models.settings import configured_reader
 from tfx_vision.schemas import fields
 
@@ -38,12 +38,7 @@ def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]
     normalize = custom_config.get("normalize", True)
     is_measured = normalization.scaling_name(normalize, data) == normalization.MEASURED
     scaling = measured if is_measured else normalization.choose_scaling(normalize or "none", data)
-    outputs = preprocess(reader, _requests(reader, inputs))
-    outputs |= {
-        key: normalization.normalized(outputs[key], scaling)
-        for key in reader.images
-        if key in outputs
-    }
+    outputs = model_inputs(reader, _requests(reader, inputs), scaling)
 
     constants = {"channel_mean": measured.mean, "channel_std": measured.std}
     if classes:

@@ -69,7 +69,11 @@ def validate(
     results = {split: anomalies_pb2.Anomalies() for split in splits}
     for split, each in facts.items():
         results[split], found = schema_anomalies(each, statistics[split], schema, **tfdv_options)
-        anomalies += [*found, *_vision_anomalies(each, facts.get("train"))]
+        vision = list(_vision_anomalies(each, facts.get("train")))
+        if any(a.check == "unknown_classes" and a.severity == "error" for a in vision):
+            # TFDV has found the same ids, and has less to say about them.
+            found = [a for a in found if not a.description.startswith(CLASS_IDS.key)]
+        anomalies += found + vision
         if (
             split != "train"
             and "train" in facts
