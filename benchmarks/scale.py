@@ -24,7 +24,7 @@ def _convert(
 def _read(dataset: Path, options: dict) -> float:
     from tfx_vision import input_fn
 
-    for _ in input_fn(dataset, normalize=False, **options).take(200):
+    for _ in input_fn(dataset, normalize=False, **options).take(60):
         pass
     return memory_mb()
 
@@ -55,7 +55,7 @@ def _linked(paths: list[Path], folder: Path, copies: int) -> Path:
 
 def memory(inputs: Path, work: Path, repeats: int) -> dict:
     result = {}
-    for name, count in (("triplets", 3), ("classification", 2000)):
+    for name, count in (("triplets", 2), ("classification", 1000)):
         paths = sorted(ALL[name].source(inputs / name).glob("*/*"))[:count]
         for copies in (1, 10):
             source, options = (
