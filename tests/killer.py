@@ -29,6 +29,8 @@ def in_child(out, lifetime=None, stop=signal.SIGKILL, **options):
 
 
 def main():
+    # A shell starts background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     work, rng = Path(sys.argv[2]), random.Random(0)
     assert not in_child(work / "old")
     started = time.monotonic()
@@ -36,7 +38,9 @@ def main():
     duration = time.monotonic() - started
     versions = [(work / name / "manifest.json").read_bytes() for name in ("old", "new")]
     kills = 0
-    while kills < 20:
+    for _ in range(80):
+        if kills == 20:
+            break
         out = work / "out"
         shutil.rmtree(out, ignore_errors=True)
         if had_one := kills % 2:
