@@ -112,7 +112,6 @@ def test_the_spec_fits_kfps_schema_and_has_resources_and_beam_arguments(task, tm
     assert fn_args.ran
 
 
-@pytest.mark.pipeline
 def test_each_kubeflow_step_runs_from_its_own_container_command(installed, tmp_path):
     source = write_sample("boxes", tmp_path / "raw", count=12)
     spec = pipelines.compile_pipeline(

@@ -374,3 +374,8 @@ def test_tags_that_are_not_utf8_do_no_harm(convert, raw):
         data.replace(b"Lavf", b"\xe9\xff\xe9\xff").replace(b"VideoHandler", b"Vid\xe9oHandler"),
     )
     assert numbers(convert("triplets", raw)) == [0, 1, 2]
+
+
+def test_grey_stays_grey_when_it_is_resized(convert, raw):
+    save_yuv(raw / "grey.mp4", (126, 128, 128))
+    assert (triplet_frames(convert("triplets", raw, height=160, width=160))[0] == 128).all()

@@ -23,6 +23,8 @@ _LUMA_WEIGHTS = {
 }
 _ORDINARY = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p")
 _LIMITED_RANGE, _FULL_RANGE = 1, 2
+# SWS_AREA | SWS_ACCURATE_RND. Without the second, colour is a level low and grey turns green.
+_AREA_ROUNDED = 0x20 | 0x40000
 _PQ, _HLG = 16, 18
 _BT2020_PRIMARIES = 9
 _BT2020_TO_BT709 = np.array(
@@ -75,7 +77,7 @@ def frame_to_jpeg_planes(frame: av.VideoFrame, size: Size) -> JpegPlanes | None:
         size[1],
         size[0],
         "yuv420p",
-        interpolation="AREA",
+        interpolation=_AREA_ROUNDED,
         threads=1,
         src_color_range=source_range,
         dst_color_range=_FULL_RANGE,
