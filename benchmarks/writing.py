@@ -155,8 +155,9 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
             arguments,
         )
 
-    # Each stock step gets its better time of Beam's threads and its single worker.
-    single_worker = stock(stock_args)
+    # Each stock step gets its better time of Beam's threads and its single worker, except in a
+    # quick look of one round.
+    single_worker = stock(stock_args) if repeats > 1 else itertools.repeat(float("inf"))
 
     def best_stock() -> float:
         totals["stock"].append(list(map(min, stock(threads), single_worker)))
