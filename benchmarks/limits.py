@@ -69,7 +69,7 @@ def writing(task: str, source: Path, options: dict) -> float:
             for f in itertools.islice(footage(working_size((240, 320), size)), 400)
         ]
         seconds += on_all_cores(
-            lambda n: compute_flow(grey[n % 399], grey[n % 399 + 1], "dis").size,
+            lambda n: compute_flow(grey[n % 399], grey[n % 399 + 1], "dis", size).size,
             range(count * 15 // 16),
         )
     return seconds

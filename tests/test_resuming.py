@@ -167,6 +167,8 @@ def test_lanes_in_child_processes_give_the_same_bytes(sample, tmp_path, monkeypa
     source, dataset = sample("segmentation")
     converted.clear()
     monkeypatch.setattr("tfx_vision.conversion.driver._FILES_WORTH_PROCESSES", 1)
+    # The first lane would stay in this process, and finish before the other has started.
+    monkeypatch.setattr("tfx_vision.conversion.lane_process._LANE_HERE", None)
     assert contents(
         tfx_vision.convert("segmentation", source, tmp_path / "out", workers=2)
     ) == contents(dataset)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import tfx_vision
 from tests.support import ids, numbered, photo, records, write
+from tfx_vision.conversion import driver
 from tfx_vision.conversion.jobs import _buckets
 from tfx_vision.conversion.splits import draw
 from tfx_vision.layouts.base import Item
@@ -141,3 +142,18 @@ def test_a_new_item_changes_one_job(sizes):
     )
     assert sorted(name for job in after for name in job) == sorted(item.id for item in items)
     assert len(before - after) <= 1
+
+
+@pytest.mark.parametrize("own", [[], ["z"]])
+def test_a_folder_of_copies_settles_its_splits_at_once(convert, raw, monkeypatch, own):
+    for name in range(200):
+        save_image(raw / "a" / f"{name}.png", photo(name % 3, (8, 8)))
+    for name in own:
+        assert draw(f"a/{name}", {"train": 9, "eval": 1}) == "train"
+        save_image(raw / "a" / f"{name}.png", photo(9, (8, 8)))
+    rounds, assign = [], driver.assign_splits
+    monkeypatch.setattr(driver, "assign_splits", lambda *given: rounds.append(1) or assign(*given))
+    dataset = convert("classification", raw)
+    assert ids(dataset, "eval") == [f"a/{name}.png" for name in own]
+    assert len(rounds) <= 3
+    assert own or "every source has a copy in train" in " ".join(dataset.manifest.notes)

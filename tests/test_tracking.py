@@ -11,6 +11,7 @@ from tests.support import batches, encoded, examples, pixels, reasons, records, 
 from tfx_vision.conversion.tasks import tracking
 from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.tasks.tracking import stretched_view
+from tfx_vision.media.crops import Cropper
 from tfx_vision.samples.files import save_image
 
 BOX = x, y, w, h = 50, 30, 40, 20
@@ -100,7 +101,7 @@ def test_each_layout_centres_the_target_at_siamfcs_scale_and_skips_absent_frames
 def test_a_large_target_stays_centred_and_outside_is_the_mean_colour():
     box = (101, 50, 700, 400)
     image = frame(box, (501, 903))
-    crop, _ = tracking.Cropper(image).crop(box)
+    crop, _ = Cropper(image).crop(box)
     np.testing.assert_allclose(
         extent(np.where(crop[..., :1] > 220, 255, 20))[0], [127, 127], atol=0.6
     )

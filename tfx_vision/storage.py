@@ -42,22 +42,28 @@ def _beam() -> Any:
     return FileSystems
 
 
-def open_read(path: str) -> BinaryIO:
+def open_read(path: str, buffering: int = -1) -> BinaryIO:
     if is_remote(path):
         return _beam().open(path, compression_type="uncompressed")
-    return open(path, "rb")
+    return open(path, "rb", buffering)
 
 
 def read_bytes(path: str) -> bytes:
-    with open_read(path) if is_remote(path) else open(path, "rb", buffering=0) as stream:
+    with open_read(path, buffering=0) as stream:
         return stream.read()
+
+
+def read_blocks(path: str) -> Iterator[bytes]:
+    with open_read(path, buffering=0) as stream:
+        while block := stream.read(1 << 20):
+            yield block
 
 
 def create(path: str) -> BinaryIO:
     if is_remote(path):
         return _beam().create(path, compression_type="uncompressed")
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    return open(path, "wb")
+    return open(path, "wb", buffering=1 << 18)
 
 
 def write_bytes(path: str, data: bytes) -> None:

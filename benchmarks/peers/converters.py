@@ -64,6 +64,7 @@ def triplets(path, height, width, quality=95):
 def flow(path, height, width):
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     estimator.setFinestScale(1)
+    estimator.setVariationalRefinementIterations(3)
     working = (128 * width // height, 128)
     for clip in _chunks(
         (cv2.resize(f, working, interpolation=cv2.INTER_AREA) for f in _frames(path)), 16

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import posixpath
 from typing import Any, ClassVar
 
@@ -39,6 +40,9 @@ from tfx_vision.schemas.tasks import get_task
 _FINGERPRINT = "input_fingerprint"
 # Kubeflow runs no driver, but puts its run's id here, so that it never reuses a stale conversion.
 _EACH_KUBEFLOW_RUN = "{{$.pipeline_job_uuid}}"
+# A local executor runs in its driver's process, and need not list the sources again. The plan is
+# pickled, to a fifth of its size, since after a cache hit nothing collects it.
+_last_plan: dict[str, bytes] = {}
 
 
 class Spec(types.ComponentSpec):
@@ -63,7 +67,10 @@ class Spec(types.ComponentSpec):
 def _fingerprint(properties: Properties) -> str:
     request = resolve(properties)
     plan = make_plan(request.task, request.sources, request.options)
-    return f"{CONVERSION_VERSION}-{request.span}-{plan.fingerprint()}"
+    fingerprint = f"{CONVERSION_VERSION}-{request.span}-{plan.fingerprint()}"
+    _last_plan.clear()
+    _last_plan[fingerprint] = pickle.dumps(plan)
+    return fingerprint
 
 
 class Driver(base_driver.BaseDriver, portable_driver.BaseDriver):
@@ -101,8 +108,14 @@ class Executor(NamedRunner, base_beam_executor.BaseBeamExecutor):
             else storage.join(posixpath.dirname(posixpath.dirname(uri)), "work")
         )
         work_dir = exec_properties.get("work_dir") or beside
+        planned = _last_plan.pop(exec_properties[_FINGERPRINT], None)
         dataset = convert_sources(
-            request.task, request.sources, work_dir, request.options, self._beam_pipeline_args
+            request.task,
+            request.sources,
+            work_dir,
+            request.options,
+            self._beam_pipeline_args,
+            pickle.loads(planned) if planned else None,
         )
         if work_dir != uri:
             dataset = copy_dataset(dataset, uri)

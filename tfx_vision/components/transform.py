@@ -1,11 +1,11 @@
-"""The stock Transform, analysing facts and materialising nothing."""
+"""The stock Transform, reading no records and materialising nothing."""
 
 import json
 import uuid
 from typing import Any
 
 from tfx import components
-from tfx.components.transform import executor
+from tfx.components.transform import executor, executor_utils
 from tfx.dsl.components.base import executor_spec
 
 from tfx_vision import storage
@@ -29,13 +29,16 @@ class Executor(OffTheGpu, NamedRunner, executor.Executor):
         say("Building the serving graph")
         if properties.get("preprocessing_fn") == _OUR_FUNCTION:
             datasets = [dataset_of(examples.uri) for examples in inputs["examples"]]
-            config = json.loads(properties.get("custom_config") or "null") or {}
-            # `run` tells this dataset from an earlier one at its path, whose reader is cached.
-            properties = properties | {
-                "custom_config": json.dumps(
-                    config | {"datasets": [d.path for d in datasets], "run": uuid.uuid4().hex}
-                )
+            splits = executor_utils.ResolveSplitsConfig(
+                properties.get("splits_config"), inputs["examples"]
+            )
+            config = (json.loads(properties.get("custom_config") or "null") or {}) | {
+                "datasets": [dataset.path for dataset in datasets],
+                "analyze": list(splits.analyze),
+                # Tells this dataset from an earlier one at its path, whose reader is cached.
+                "run": uuid.uuid4().hex,
             }
+            properties = properties | {"custom_config": json.dumps(config)}
             # A schema inferred from the facts lacks the pictures that the serving graph takes.
             schema = type(inputs["schema"][0])()
             schema.uri = storage.join(self._get_tmp_dir(), "schema")

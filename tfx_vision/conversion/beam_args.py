@@ -1,7 +1,6 @@
 """Beam's arguments: which runner they name, and how our package reaches its workers."""
 
 import argparse
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,8 +9,6 @@ from tfx_vision.errors import UsageError
 
 # DirectRunner's own engine. Unnamed, Beam first tries to download Prism.
 IN_PROCESS_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
-# How `run` passes `--workers`: as a component's parameter it would be part of TFX's cache key.
-WORKERS_VARIABLE = "TFX_VISION_WORKERS"
 _DEPENDENCY_FLAGS = ("setup_file", "sdk_container_image", "extra_package", "extra_packages")
 
 
@@ -32,12 +29,6 @@ def is_local(beam_args: Sequence[str]) -> bool:
 
 def is_dataflow(beam_args: Sequence[str]) -> bool:
     return _runner(beam_args) == "dataflow"
-
-
-def usable_cores() -> int:
-    if os.environ.get(WORKERS_VARIABLE):
-        return int(os.environ[WORKERS_VARIABLE])
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def with_package(beam_args: Sequence[str], image: str | None = None) -> list[str]:

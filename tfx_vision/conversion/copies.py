@@ -1,91 +1,104 @@
 """Byte-identical copies of training sources in other splits."""
 
 import contextlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 import xxhash
 
 from tfx_vision import storage
-from tfx_vision.conversion.converter import blaming
 from tfx_vision.conversion.lanes import Meter, Piece
 from tfx_vision.conversion.splits import Assignment
 from tfx_vision.conversion.workspace import Workspace
-from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Item
 
 _ITEMS_PER_PIECE = 512
+_WORTH_A_BEAM_JOB = 128 << 20
 _LISTED = 5
 
 Spread = Callable[[Callable[[Workspace, bytes, Meter], None], Sequence[Piece], str], None]
 
 
 def _sizes(item: Item) -> tuple[int, ...]:
-    return tuple(file.size for file in item.files)
+    return tuple([file.size for file in item.files])
+
+
+def _digest(paths: Sequence[str]) -> str | None:
+    digest = xxhash.xxh3_128()
+    # Conversion rejects, by name, a file that cannot be opened.
+    with contextlib.suppress(FileNotFoundError, PermissionError, IsADirectoryError):
+        for path in paths:
+            for block in storage.read_blocks(path):
+                digest.update(block)
+        return digest.hexdigest()
+    return None
 
 
 def hash_sources(workspace: Workspace, payload: bytes, meter: Meter) -> None:
     """Runs on a worker."""
     name, sources = msgspec.msgpack.decode(payload)
-    digests = {}
-    for item_id, paths in sources:
-        digest = xxhash.xxh3_128()
-        # Conversion rejects, by name, a file that cannot be opened.
-        with contextlib.suppress(BadItem), blaming(paths[0]):
-            for path in paths:
-                with storage.open_read(path) as stream:
-                    while block := stream.read(1 << 22):
-                        digest.update(block)
-            digests[item_id] = digest.hexdigest()
+    digests = {item_id: _digest(paths) for item_id, paths in sources}
     storage.write_bytes(workspace.scratch(name), msgspec.msgpack.encode(digests))
 
 
-def _digests(items: Sequence[Item], workspace: Workspace, spread: Spread) -> dict[str, str]:
-    pieces, names = [], []
-    for start in range(0, len(items), _ITEMS_PER_PIECE):
-        batch = items[start : start + _ITEMS_PER_PIECE]
-        names.append(f"digests-{start}")
-        sources = [(item.id, [file.path for file in item.files]) for item in batch]
-        pieces.append(
-            Piece(msgspec.msgpack.encode((names[-1], sources)), sum(item.size for item in batch))
-        )
-    spread(hash_sources, pieces, "Comparing")
-    digests: dict[str, str] = {}
-    for name in names:
-        digests |= msgspec.msgpack.decode(workspace.read_result(name))
-    return digests
+class Copies:
+    """Only sources of equal size can be equal, so most files are never opened here."""
 
+    def __init__(self, workspace: Workspace, spread: Spread) -> None:
+        self._workspace, self._spread = workspace, spread
+        self._digests: dict[str, str | None] = {}
 
-def drop_copies(assignment: Assignment, workspace: Workspace, spread: Spread) -> dict[str, int]:
-    """Drops copies from the splits that we drew, reports the rest, and returns their counts."""
-    training = assignment.items.get("train", [])
-    others = [
-        item for split, items in assignment.items.items() if split != "train" for item in items
-    ]
-    # Only sources of equal size can be equal, so most files are never opened here.
-    shared = set(map(_sizes, training)) & set(map(_sizes, others))
-    suspects = [
-        item for item in training + others if sum(sizes := _sizes(item)) and sizes in shared
-    ]
-    if not suspects:
-        return {}
-    digests = _digests(suspects, workspace, spread)
-    originals = {digests[item.id]: item.id for item in reversed(training) if item.id in digests}
-    copies = defaultdict(list)
-    for split in sorted(assignment.items.keys() - {"train"}):
-        kept = []
-        for item in assignment.items[split]:
-            original = originals.get(digests.get(item.id, ""))
-            drawn = assignment.drawn.get(item.group) == split
-            if original:
-                fate = "dropped from" if drawn else "kept in the given"
-                copies[f"copies of training sources {fate} {split}"].append((item.id, original))
-            if not (original and drawn):
-                kept.append(item)
-        assignment.items[split] = kept
-    assignment.notes += [f"{what.capitalize()}: {_listed(pairs)}" for what, pairs in copies.items()]
-    return {what: len(pairs) for what, pairs in copies.items()}
+    def _hash(self, items: Iterable[Item]) -> None:
+        items = [item for item in items if item.id not in self._digests and any(_sizes(item))]
+        sources = [(item.id, [file.path for file in item.files]) for item in items]
+        is_small = sum(item.size for item in items) < _WORTH_A_BEAM_JOB
+        if is_small and not any(storage.is_remote(paths[0]) for _, paths in sources):
+            self._digests |= {item_id: _digest(paths) for item_id, paths in sources}
+            return
+        pieces = {}
+        for start in range(0, len(items), _ITEMS_PER_PIECE):
+            name, part = f"digests-{start}", slice(start, start + _ITEMS_PER_PIECE)
+            size = sum(item.size for item in items[part])
+            pieces[name] = Piece(msgspec.msgpack.encode((name, sources[part])), size)
+        self._spread(hash_sources, list(pieces.values()), "Comparing")
+        for name in pieces:
+            self._digests |= msgspec.msgpack.decode(self._workspace.read_result(name))
+
+    def drop(self, assignment: Assignment) -> dict[str, int]:
+        """Drops copies from the splits that we drew, reports the rest, and returns their counts."""
+        training = assignment.items.get("train", [])
+        others = [
+            item for split, items in assignment.items.items() if split != "train" for item in items
+        ]
+        shared = set(map(_sizes, training)) & set(map(_sizes, others))
+        self._hash(item for item in training + others if _sizes(item) in shared)
+        originals = {self._digests.get(item.id): item.id for item in reversed(training)}
+        originals.pop(None, None)
+        copies = defaultdict(list)
+        for split in sorted(assignment.items.keys() - {"train"}):
+            kept = []
+            for item in assignment.items[split]:
+                original = originals.get(self._digests.get(item.id))
+                drawn = assignment.drawn.get(item.group) == split
+                if original:
+                    fate = "dropped from" if drawn else "kept in the given"
+                    copies[f"copies of training sources {fate} {split}"].append((item.id, original))
+                if not (original and drawn):
+                    kept.append(item)
+            assignment.items[split] = kept
+        assignment.notes += [f"{what.capitalize()}: {_listed(of)}" for what, of in copies.items()]
+        return {what: len(pairs) for what, pairs in copies.items()}
+
+    def twinned_groups(self, items: Sequence[Item]) -> set[str]:
+        """Those whose every source is also in another group, and so cannot fill a split."""
+        sizes = Counter(map(_sizes, items))
+        self._hash(item for item in items if sizes[_sizes(item)] > 1)
+        holders = defaultdict(set)
+        for item in items:
+            holders[self._digests.get(item.id) or item.id].add(item.group)
+        with_own = {group for groups in holders.values() if len(groups) == 1 for group in groups}
+        return {item.group for item in items} - with_own
 
 
 def _listed(pairs: Iterable[tuple[str, str]]) -> str:

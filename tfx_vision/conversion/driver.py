@@ -17,11 +17,10 @@ from tfx_vision.conversion import commit
 from tfx_vision.conversion.beam_args import (
     flag_value,
     require_reachable,
-    usable_cores,
     with_package,
 )
 from tfx_vision.conversion.converter import converter_class
-from tfx_vision.conversion.copies import drop_copies
+from tfx_vision.conversion.copies import Copies
 from tfx_vision.conversion.estimate import require_space
 from tfx_vision.conversion.jobs import Job, make_jobs
 from tfx_vision.conversion.lanes import Piece
@@ -33,13 +32,14 @@ from tfx_vision.conversion.worker import run_job
 from tfx_vision.conversion.workspace import Workspace
 from tfx_vision.dataset import Dataset
 from tfx_vision.errors import DataError, UsageError
+from tfx_vision.machine import usable_cores
 from tfx_vision.schemas.options import Options, known_split, parse_options
 from tfx_vision.schemas.tasks import get_task
 from tfx_vision.schemas.tfdv import build_schema, schema_text
 
 _MOST_THREADS = 16
 # A process takes about as long to start as threads lose on this many files.
-_FILES_WORTH_PROCESSES = 4000
+_FILES_WORTH_PROCESSES = 1000
 
 
 class GraphOnly(UsageError):
@@ -68,13 +68,19 @@ def convert(
 
 
 def convert_sources(
-    task: str, sources: Sequence[Source], out: str, options: Options, beam_args: Sequence[str]
+    task: str,
+    sources: Sequence[Source],
+    out: str,
+    options: Options,
+    beam_args: Sequence[str],
+    plan: Plan | None = None,
 ) -> Dataset:
+    """`plan` spares listing the sources again."""
     beam_args = with_package(beam_args)
     require_reachable(beam_args, [out, *(source.path for source in sources)])
     if beam_args:
         configure_file_systems(beam_args)
-    plan = make_plan(task, sources, options)
+    plan = plan or make_plan(task, sources, options)
     workspace = Workspace(out)
     runner = Runner(workspace, beam_args, options.workers or usable_cores())
     try:
@@ -110,21 +116,24 @@ def _convert(plan: Plan, workspace: Workspace, runner: Runner, graph_only: bool)
     previous = commit.check_out(workspace)
     commit.claim(workspace)
     storage.write_bytes(workspace.scratch("recipe"), msgspec.msgpack.encode(plan.recipe))
-    outcome, barren = Outcome(plan), set[str]()
+    outcome, barren, twinned = Outcome(plan), set[str](), set[str]()
+    copies = Copies(workspace, runner.spread)
     while True:
         _require_few_rejects(outcome, workspace)
-        assignment = assign_splits(plan, previous.moved_groups if previous else {}, barren)
+        assignment = assign_splits(plan, previous.moved_groups if previous else {}, barren, twinned)
         wanted = {split for split, items in assignment.items.items() if items}
-        copies = {} if graph_only else drop_copies(assignment, workspace, runner.spread)
+        dropped = {} if graph_only else copies.drop(assignment)
         outcome = _run_jobs(plan, plan_jobs(plan, assignment), workspace, runner, graph_only)
         # A drawn split can turn out empty only now. Another group then moves there.
-        empty = wanted - outcome.productive_groups().keys()
-        dead = {group for group, split in assignment.drawn.items() if split in empty} - barren
-        if not dead:
+        productive = outcome.productive_groups()
+        empty = wanted - productive.keys()
+        if not {group for group, split in assignment.drawn.items() if split in empty} - barren:
             break
-        barren |= dead
+        # All that is known at once: a round for each useless group would take quadratic time.
+        barren |= assignment.drawn.keys() - set().union(*productive.values())
+        twinned = copies.twinned_groups(plan.items)
     _require_few_rejects(outcome, workspace)
-    manifest = outcome.manifest(assignment, copies)
+    manifest = outcome.manifest(assignment, dropped)
     if not manifest.splits:
         raise DataError(outcome.failure(commit.record_failure(workspace, outcome.rejects())))
     schema = schema_text(build_schema(manifest.task, plan.options, manifest.labels))

@@ -12,12 +12,17 @@ from dataclasses import dataclass
 
 from tfx_vision.conversion.lanes import Lane, LaneWork
 
+# One lane stays in this process, and works while the others start.
+_LANE_HERE = 0
+
 
 @dataclass(frozen=True)
 class InChildProcess:
     work: LaneWork
 
     def __call__(self, lane: Lane) -> int:
+        if lane[0] == _LANE_HERE:
+            return self.work(lane)
         command = [sys.executable, "-m", __name__]
         # The child must import the same copy of the package as we did.
         environment = os.environ | {

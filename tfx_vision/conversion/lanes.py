@@ -10,6 +10,7 @@ import msgspec
 
 from tfx_vision import storage
 from tfx_vision.conversion.workspace import Workspace
+from tfx_vision.machine import reuse_freed_pictures
 
 STOP = "stop"
 
@@ -70,6 +71,7 @@ class LaneWork:
         number, spans = lane
         # Lanes are the parallelism; OpenCV's own threads would only compete with them.
         cv2.setNumThreads(1)
+        reuse_freed_pictures()
         meter = Meter(self.workspace, self.workspace.scratch(self.stage, "progress", str(number)))
         try:
             with storage.open_read(self.workspace.scratch(self.stage, "plan")) as plan:

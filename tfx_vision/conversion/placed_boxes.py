@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from tfx_vision.conversion.converter import Log
 from tfx_vision.errors import BadItem
-from tfx_vision.media.geometry import Array, Placement
+from tfx_vision.media.geometry import Placement
 from tfx_vision.schemas.options import Size
 
 # Rounding in an exporter, not a box that overshoots.
 _TOLERANCE = 1e-6
 
 
+def as_fractions(box: Sequence[float], size: Sequence[float]) -> list[float]:
+    return [edge / side for edge, side in zip(box, (*size, *size), strict=True)]
+
+
 def place_box(
-    fractions: Sequence[float] | Array, source: Size, placement: Placement, log: Log
+    fractions: Sequence[float], source: Size, placement: Placement, log: Log
 ) -> list[float] | None:
     """y1,x1,y2,x2 in stored pixels; None if `--fit crop` cut the box away."""
     y1, x1, y2, x2 = fractions
@@ -24,7 +26,7 @@ def place_box(
         )
     if min(y1, x1) < -_TOLERANCE or max(y2, x2) > 1 + _TOLERANCE:
         log.counts["boxes clipped to their image"] += 1
-    box = placement.boxes(np.clip(fractions, 0, 1)).tolist()
+    box = placement.box(fractions)
     if box[2] <= box[0] or box[3] <= box[1]:
         log.counts["boxes outside the crop left out"] += 1
         return None

@@ -75,7 +75,6 @@ class ShardWriter:
 
 def checksum_of(path: str) -> str:
     digest = xxhash.xxh3_64()
-    with storage.open_read(path) as stream:
-        while block := stream.read(1 << 22):
-            digest.update(block)
+    for block in storage.read_blocks(path):
+        digest.update(block)
     return digest.hexdigest()

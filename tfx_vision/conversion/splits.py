@@ -34,9 +34,15 @@ def draw(group: str, weights: Mapping[str, float]) -> str:
 
 
 def assign_splits(
-    plan: Plan, earlier_moves: Mapping[str, str], barren: Collection[str] = ()
+    plan: Plan,
+    earlier_moves: Mapping[str, str],
+    barren: Collection[str] = (),
+    twinned: Collection[str] = (),
 ) -> Assignment:
-    """`earlier_moves` stay where they went; `barren` groups are known to give no records."""
+    """`earlier_moves` stay where they went.
+
+    `barren` groups are known to give no records, and `twinned` ones give them only in train.
+    """
     weights, pool, kept = _what_to_draw(plan)
     result = Assignment()
     groups = sorted({item.group for item in pool})
@@ -44,7 +50,7 @@ def assign_splits(
     for group, split in earlier_moves.items():
         if group in result.drawn and split in weights and result.drawn[group] != split:
             result.drawn[group] = result.moved[group] = split
-    _fill_empty(result, [group for group in groups if group not in barren], weights)
+    _fill_empty(result, [group for group in groups if group not in barren], weights, twinned)
 
     for item in kept:
         result.items[item.split or "train"].append(item)
@@ -72,7 +78,9 @@ def _what_to_draw(plan: Plan) -> tuple[dict[str, float], list[Item], list[Item]]
     return weights, pool, list(itertools.compress(plan.items, keeps))
 
 
-def _fill_empty(result: Assignment, groups: list[str], weights: Mapping[str, float]) -> None:
+def _fill_empty(
+    result: Assignment, groups: list[str], weights: Mapping[str, float], twinned: Collection[str]
+) -> None:
     members: dict[str, list[str]] = {split: [] for split in weights}
     for group in groups:
         members[result.drawn[group]].append(group)
@@ -88,9 +96,13 @@ def _fill_empty(result: Assignment, groups: list[str], weights: Mapping[str, flo
             )
             continue
         # The first by name, since sources that arrive later tend to sort later.
-        group = donor.pop(0)
-        members[split].append(group)
-        result.drawn[group] = result.moved[group] = split
+        mover = next((group for group in donor if split == "train" or group not in twinned), None)
+        if mover is None:
+            result.notes.append(f"There is no {split} split: every source has a copy in train.")
+            continue
+        donor.remove(mover)
+        members[split].append(mover)
+        result.drawn[mover] = result.moved[mover] = split
     if len(groups) == 1:
         result.moved.clear()
     for group, split in result.moved.items():

@@ -9,15 +9,16 @@ import tensorflow as tf
 from tfx_vision.errors import UsageError
 from tfx_vision.inputs.reader import reader_class
 from tfx_vision.inputs.selection import Selection
+from tfx_vision.schemas.statistics import Statistics
 
 Normalize = bool | str | tuple[Sequence[float] | float, Sequence[float] | float]
 
 
 class Scaling(NamedTuple):
-    """Per channel, on the 0..255 scale. Either may be a tensor."""
+    """Per channel, on the 0..255 scale."""
 
-    mean: Any
-    std: Any
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
 
 
 PRESETS = {
@@ -31,7 +32,11 @@ PRESETS = {
 }
 MEASURED = "measured"
 # A channel that never varies would otherwise be divided by zero.
-LEAST_STD = 1.0
+_LEAST_STD = 1.0
+
+
+def measured(statistics: Statistics) -> Scaling:
+    return Scaling(statistics.mean, tuple(max(std, _LEAST_STD) for std in statistics.std))
 
 
 def scaling_name(normalize: Normalize, selection: Selection) -> str | None:
@@ -43,8 +48,7 @@ def scaling_name(normalize: Normalize, selection: Selection) -> str | None:
 def choose_scaling(normalize: Normalize, selection: Selection) -> Scaling:
     name = scaling_name(normalize, selection)
     if name == MEASURED:
-        statistics = selection.training_statistics
-        return Scaling(statistics.mean, tuple(max(std, LEAST_STD) for std in statistics.std))
+        return measured(selection.training_statistics)
     if name is not None:
         if name not in PRESETS:
             raise UsageError(
@@ -70,8 +74,8 @@ def normalized(pixels: tf.Tensor, scaling: Scaling) -> tf.Tensor:
     # Broadcasting over whole rows is several times faster than over three channels.
     width = pixels.shape[-2]
     rows = tf.cast(tf.reshape(pixels, [-1, width * 3]), tf.float32)
-    mean, std = (tf.tile(tf.cast(part, tf.float32), [width]) for part in scaling)
-    if tf.is_tensor(scaling.mean) or any(scaling.mean):
+    mean, std = (np.tile(np.float32(part), width) for part in scaling)
+    if any(scaling.mean):
         rows = (rows - mean) / std
     elif set(scaling.std) != {1}:
         rows /= scaling.std[0] if len(set(scaling.std)) == 1 else std

@@ -8,7 +8,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfx_vision.conversion.beam_args import usable_cores
 from tfx_vision.errors import UsageError
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.normalization import Normalize, choose_scaling, normalized
@@ -16,6 +15,7 @@ from tfx_vision.inputs.order import Order
 from tfx_vision.inputs.reader import Batch, Reader, make_reader
 from tfx_vision.inputs.records import RecordFetcher
 from tfx_vision.inputs.selection import Selection
+from tfx_vision.machine import reuse_freed_pictures, usable_cores
 from tfx_vision.schemas.fields import SOURCE_ID
 from tfx_vision.schemas.options import Size, known_split
 
@@ -96,6 +96,7 @@ def input_fn(
             "weight": tf.cast(real, tf.float32),
         }
 
+    reuse_freed_pictures()
     threads = threads or usable_cores()
     fetched = _fetch(reader, order, share, range(start_step, last_step), end)
     examples = fetched.map(_traced(prepare, functions), 2 * threads, deterministic=True)

@@ -75,11 +75,14 @@ def working_size(source: Size, stored: Size) -> Size:
     return round(stored[0] * factor), round(stored[1] * factor)
 
 
-def compute_flow(first: Array, second: Array, method: str) -> Array:
-    """Flow from one grey frame to the next."""
+def compute_flow(first: Array, second: Array, method: str, stored: Size) -> Array:
+    """Flow from one grey frame to the next, at their size."""
     if method == "farneback":
         return cv2.calcOpticalFlowFarneback(first, second, None, 0.5, 4, 15, 3, 5, 1.1, 0)
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     # The preset stops at a quarter of the resolution.
     estimator.setFinestScale(1)
+    if first.shape[0] >= 3 * stored[0]:
+        # On Sintel, KITTI and FlyingChairs, what the last two rounds refine is lost in shrinking.
+        estimator.setVariationalRefinementIterations(3)
     return estimator.calc(first, second, None)

@@ -1,6 +1,8 @@
 """Resizing at conversion. `inputs.geometry` follows the same rules inside the graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import cv2
@@ -50,7 +52,7 @@ def resize_flow(flow: Array, valid: Array | None, size: Size) -> tuple[Array, Ar
         return flow, valid
     scale = np.array([size[1] / flow.shape[1], size[0] / flow.shape[0]], np.float32)
     if valid is None:
-        return resize(flow, size) * scale, None
+        return cv2.transform(resize(flow, size), np.diag(scale)), None
     weight = resize(valid.astype(np.float32), size)
     # A lone vector spreads over at most four pixels, so it always survives.
     known = weight >= 0.249 * min(1.0, float(scale.prod()))
@@ -76,14 +78,16 @@ class Orientation(NamedTuple):
             pixels = cv2.flip(pixels, 0)
         return cv2.flip(pixels, 1) if self.flip_columns else pixels
 
-    def boxes(self, fractions: Array) -> Array:
-        """Moves [N, 4] y1,x1,y2,x2 fractions with the picture."""
-        y1, x1, y2, x2 = fractions[:, [1, 0, 3, 2]].T if self.transpose else fractions.T
+    def box(self, fractions: Sequence[float]) -> list[float]:
+        """Moves y1,x1,y2,x2 fractions with the picture."""
+        y1, x1, y2, x2 = fractions
+        if self.transpose:
+            y1, x1, y2, x2 = x1, y1, x2, y2
         if self.flip_rows:
             y1, y2 = 1 - y2, 1 - y1
         if self.flip_columns:
             x1, x2 = 1 - x2, 1 - x1
-        return np.stack([y1, x1, y2, x2], axis=1)
+        return [y1, x1, y2, x2]
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ class Placement:
         scaled = max(1, round(height * factor)), max(1, round(width * factor))
         return cls(scaled, options.size or scaled)
 
-    @property
+    @cached_property
     def offset(self) -> Size:
         """Where the scaled picture starts in the output; negative when it is cut."""
         rows, columns = (
@@ -139,7 +143,10 @@ class Placement:
             valid = np.ones(self.scaled, bool)
         return self.frame(flow), None if valid is None else self.frame(valid)
 
-    def boxes(self, fractions: Array) -> Array:
-        """Turns [N, 4] y1,x1,y2,x2 fractions of the source into clipped output pixels."""
-        moved = fractions * (self.scaled * 2) + self.offset * 2
-        return np.clip(moved, 0, self.output * 2)
+    def box(self, fractions: Sequence[float]) -> list[float]:
+        """Turns y1,x1,y2,x2 fractions of the source into clipped output pixels."""
+        edges = zip(fractions, self.scaled * 2, self.offset * 2, self.output * 2, strict=True)
+        return [
+            min(max(min(max(edge, 0), 1) * side + start, 0), end)
+            for edge, side, start, end in edges
+        ]

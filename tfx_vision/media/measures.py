@@ -22,12 +22,16 @@ class Measures(NamedTuple):
 def measure(pixels: Array, stands_for: int = 1) -> Measures:
     """Each of a sample's pixels `stands_for` several of the picture's."""
     count = pixels.shape[0] * pixels.shape[1] * stands_for
-    # OpenCV's sums are vectorised only for a single channel.
+    # OpenCV's norms are several times as fast as its sums and means, but take one channel.
     planes = cv2.split(pixels)
-    sums = [round(cv2.sumElems(plane)[0]) * stands_for for plane in planes]
+    sums = [round(cv2.norm(plane, cv2.NORM_L1)) * stands_for for plane in planes]
     squares = [round(cv2.norm(plane, cv2.NORM_L2SQR)) * stands_for for plane in planes]
     variance = max(count * square - total**2 for total, square in zip(sums, squares, strict=True))
     return Measures(count, sums, squares, math.sqrt(max(variance, 0)) / count, _thumbnail(pixels))
+
+
+def mean_colour(pixels: Array) -> tuple[int, ...]:
+    return tuple(round(cv2.norm(plane, cv2.NORM_L1) / plane.size) for plane in cv2.split(pixels))
 
 
 def _thumbnail(pixels: Array) -> Array:

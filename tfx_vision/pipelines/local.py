@@ -16,11 +16,11 @@ from tfx.utils import path_utils
 from tfx_vision import storage
 from tfx_vision.components.report import REPORT
 from tfx_vision.components.validator import ValidationFailed, read_verdict
-from tfx_vision.conversion.beam_args import WORKERS_VARIABLE
 from tfx_vision.conversion.commit import copy_dataset
 from tfx_vision.conversion.workspace import Workspace
 from tfx_vision.dataset import Dataset, open_dataset
 from tfx_vision.errors import DataError, UsageError
+from tfx_vision.machine import WORKERS_VARIABLE
 from tfx_vision.pipelines.assembly import Path, create_pipeline, metadata_config, pipeline_root
 from tfx_vision.schemas.options import Options, parse_options
 from tfx_vision.schemas.training import METRICS

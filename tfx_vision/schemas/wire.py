@@ -1,5 +1,7 @@
 """`tf.train.Example` and TFRecord framing, without importing TensorFlow."""
 
+import array
+import functools
 import struct
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -14,7 +16,8 @@ from tfx_vision.schemas.fields import Field, Record, Values
 FRAME_BYTES = 16
 """What TFRecord adds to a record: its length and two checksums."""
 
-# A map is a repeated entry on the wire. Declared so, keys keep their order in every process.
+_BYTES_TAG, _FLOAT_TAG, _INT_TAG = b"\x0a", b"\x12", b"\x1a"
+# A map is a repeated entry on the wire.
 _EXAMPLE_PROTO = """
 name: "example.proto" syntax: "proto3"
 message_type { name: "B" field { name: "value" number: 1 label: LABEL_REPEATED type: TYPE_BYTES } }
@@ -47,26 +50,57 @@ _Example = _example_class()
 
 
 def encode_example(record: Record, values: Values) -> tuple[bytes, bytes]:
-    """Serialises a record twice: whole, and without its pixels."""
-    example = _Example()
-    _add(example, record.facts, values)
-    facts = example.SerializeToString()
-    _add(example, record.pixels, values)
-    return example.SerializeToString(), facts
+    """Serialises a record twice: whole, and without its pixels.
+
+    Through protobuf's messages this takes longer than decoding a small picture does.
+    """
+    facts = b"".join([part for field in record.facts for part in _entry(field, values[field.key])])
+    parts = [facts, *(part for field in record.pixels for part in _entry(field, values[field.key]))]
+    return b"".join([_opening(sum(map(len, parts))), *parts]), _opening(len(facts)) + facts
 
 
-def _add(example: Any, fields: Iterable[Field], values: Values) -> None:
-    add = example.features.feature.add
-    for field in fields:
-        value = values[field.key]
-        items = value if isinstance(value, list | tuple) else (value,)
-        if field.length is not None and len(items) != field.length:
-            raise AssertionError(f"{field.key} has {len(items)} values, not {field.length}")
-        if field.dtype == "bytes":
-            items = [item.encode() if isinstance(item, str) else item for item in items]
-        holder = getattr(add(key=field.key).value, field.dtype)
-        holder.SetInParent()
-        holder.value.extend(items)
+def _entry(field: Field, value: Any) -> list[bytes]:
+    """One feature, in parts, so that pixels are copied only once."""
+    items = value if isinstance(value, (list, tuple)) else (value,)
+    if field.length is not None and len(items) != field.length:
+        raise AssertionError(f"{field.key} has {len(items)} values, not {field.length}")
+    if field.dtype == "bytes":
+        parts = []
+        for item in items:
+            data = item.encode() if isinstance(item, str) else item
+            parts += _opening(len(data)), data
+        return [_heading(field.key, _BYTES_TAG, sum(map(len, parts))), *parts]
+    if field.dtype == "float":
+        tag, packed = _FLOAT_TAG, array.array("f", items).tobytes()
+    else:
+        tag, packed = _INT_TAG, _varints(items)
+    packed = packed and _opening(len(packed)) + packed
+    return [_heading(field.key, tag, len(packed)), packed]
+
+
+@functools.lru_cache(4096)
+def _heading(key: str, tag: bytes, size: int) -> bytes:
+    """All that stands before a list of `size` bytes in an entry."""
+    kind = tag + _varints([size])
+    inner = _opening(len(key.encode())) + key.encode() + b"\x12" + _varints([len(kind) + size])
+    return _opening(len(inner) + len(kind) + size) + inner + kind
+
+
+@functools.lru_cache(4096)
+def _opening(size: int) -> bytes:
+    """What starts field 1 of any message, when it holds `size` bytes."""
+    return b"\x0a" + _varints([size])
+
+
+def _varints(numbers: Iterable[int]) -> bytes:
+    septets = []
+    for number in numbers:
+        number = int(number) % 2**64
+        while number > 127:
+            septets.append(number & 127 | 128)
+            number >>= 7
+        septets.append(number)
+    return bytes(septets)
 
 
 def decode_example(data: bytes) -> dict[str, list[Any]]:

@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from tfx_vision.conversion.converter import Converter, Log, class_facts
 from tfx_vision.conversion.pictures import Stored, describe_image, load_picture
-from tfx_vision.conversion.placed_boxes import place_box
+from tfx_vision.conversion.placed_boxes import as_fractions, place_box
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts import box_table
 from tfx_vision.layouts.base import Item
 from tfx_vision.limits import MAX_BOXES_PER_IMAGE
-from tfx_vision.media.geometry import Array, Placement
+from tfx_vision.media.geometry import Placement
 from tfx_vision.media.images import Picture
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import boxes as schema
@@ -20,12 +18,12 @@ from tfx_vision.schemas.tasks import boxes as schema
 
 def _upright_fractions(
     box: Sequence[float], stated: Sequence[float] | None, picture: Picture
-) -> Array:
+) -> list[float]:
     """Boxes describe the upright picture, unless the row states the size from before the turn."""
     if stated is None or tuple(stated) == picture.size:
-        return np.divide(box, picture.size * 2)
+        return as_fractions(box, picture.size)
     if tuple(stated) == picture.orientation.size(picture.size):
-        return picture.orientation.boxes(np.divide([box], [*stated] * 2))[0]
+        return picture.orientation.box(as_fractions(box, stated))
     raise BadItem(
         f"was drawn on a {stated[1]:g}x{stated[0]:g} image, but the file is "
         f"{picture.size[1]}x{picture.size[0]}; use the labelled image, or rescale the row"
@@ -53,7 +51,7 @@ class BoxConverter(Converter[schema.BoxOptions]):
                 class_id = self.class_id(name)
                 fractions = corners if is_fraction else _upright_fractions(corners, stated, picture)
                 if box := place_box(fractions, picture.size, placement, log):
-                    boxes.append(box)
+                    boxes.append(as_fractions(box, placement.output))
                     ids.append(class_id)
                     names.append(name)
             except BadItem as error:
@@ -61,7 +59,7 @@ class BoxConverter(Converter[schema.BoxOptions]):
         # With every row rejected, the record would claim that the image shows nothing.
         if len(log.problems) == len(item.data):
             return
-        edges = np.divide(np.reshape(boxes, (-1, 4)), placement.output * 2).T.tolist()
+        edges = [[box[side] for box in boxes] for side in range(4)]
         yield {
             **describe_image(
                 item.id, item.group, Stored.of_picture(picture, self.options, placement)

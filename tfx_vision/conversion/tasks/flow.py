@@ -137,8 +137,9 @@ class FlowConverter(ImportingConverter[FlowOptions]):
         return _Frame(number, stored, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), placement)
 
     def _computed(self, pair: tuple[_Frame, _Frame]) -> _StoredField:
-        vectors = compute_flow(pair[0].grey, pair[1].grey, self.options.flow_method)
-        return self._store(FlowField(vectors), pair[0].placement)
+        placement, method = pair[0].placement, self.options.flow_method
+        vectors = compute_flow(pair[0].grey, pair[1].grey, method, placement.scaled)
+        return self._store(FlowField(vectors), placement)
 
     def _truth_clip(self, item: Item) -> Values:
         pictures = [load_picture(file) for file in item.files]

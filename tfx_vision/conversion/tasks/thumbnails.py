@@ -3,11 +3,9 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from tfx_vision.conversion.converter import Converter, Log
 from tfx_vision.conversion.pictures import Stored, describe_image, load_picture
-from tfx_vision.conversion.placed_boxes import place_box
+from tfx_vision.conversion.placed_boxes import as_fractions, place_box
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts import thumbnail_table
 from tfx_vision.layouts.base import Item
@@ -25,7 +23,7 @@ class ThumbnailConverter(Converter[schema.ThumbnailOptions]):
         image = Stored.of_picture(picture, self.options, placement)
         for row, (dims, corners) in enumerate(item.data):
             try:
-                box = place_box(np.divide(corners, picture.size * 2), picture.size, placement, log)
+                box = place_box(as_fractions(corners, picture.size), picture.size, placement, log)
             except BadItem as error:
                 log.reject(str(error), row=row)
                 continue

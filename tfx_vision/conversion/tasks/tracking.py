@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-import cv2
-import numpy as np
 import xxhash
 
 from tfx_vision.conversion.converter import Converter, Log
@@ -16,53 +14,13 @@ from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.tracking import got10k, lasot, mot, otb, siamfc, vid
 from tfx_vision.layouts.tracking.sequences import ABSENT, Target, TrackingLayout
-from tfx_vision.media.geometry import Array, resize, size_of
+from tfx_vision.media.crops import Cropper
 from tfx_vision.media.images import Picture
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import tracking as schema
-from tfx_vision.schemas.tasks.tracking import CROP_SIDE, EXEMPLAR_SIDE
+from tfx_vision.schemas.tasks.tracking import CROP_SIDE
 
 _FARTHEST = 1e6
-
-
-class Cropper:
-    """Cuts crops from one frame, sharing its mean colour and its halved copies."""
-
-    def __init__(self, pixels: Array) -> None:
-        self._levels = [pixels]
-        self._mean = tuple(round(channel) for channel in cv2.mean(pixels)[:3])
-
-    def crop(self, box: Sequence[float]) -> tuple[Array, list[float]]:
-        """The crop around an x,y,w,h box, and the box's height and width in it."""
-        x, y, width, height = box
-        context = (width + height) / 2
-        side = max(
-            1, round(math.sqrt((width + context) * (height + context)) * CROP_SIDE / EXEMPLAR_SIDE)
-        )
-        zoom = CROP_SIDE / side
-        level = 0
-        # Sampling more than two pixels apart would alias.
-        while zoom * 2 ** (level + 1) <= 1 and min(size_of(self._level(level))) >= 2:
-            level += 1
-        step = 1 / (zoom * 2**level)
-        centre = np.array([x + width / 2, y + height / 2]) / 2**level - 0.5
-        to_source = np.column_stack([np.eye(2) * step, centre - step * (CROP_SIDE - 1) / 2])
-        pixels = cv2.warpAffine(
-            self._level(level),
-            to_source,
-            (CROP_SIDE, CROP_SIDE),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderValue=self._mean,
-        )
-        return pixels, [height * zoom, width * zoom]
-
-    def _level(self, level: int) -> Array:
-        while len(self._levels) <= level:
-            rows, columns = (side // 2 for side in size_of(self._levels[-1]))
-            self._levels.append(
-                resize(self._levels[-1][: 2 * rows, : 2 * columns], (rows, columns))
-            )
-        return self._levels[level]
 
 
 class TrackingConverter(Converter[schema.TrackingOptions]):

@@ -1,0 +1,22 @@
+"""This machine's cores and memory allocator."""
+
+import os
+
+# How `run` passes `--workers`: as a component's parameter it would be part of TFX's cache key.
+WORKERS_VARIABLE = "TFX_VISION_WORKERS"
+# Just under the most that glibc adapts to (mallopt(3), DEFAULT_MMAP_THRESHOLD_MAX).
+_LARGE_BLOCK = 31 << 20
+
+
+def usable_cores() -> int:
+    if os.environ.get(WORKERS_VARIABLE):
+        return int(os.environ[WORKERS_VARIABLE])
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def reuse_freed_pictures() -> None:
+    """Stops each picture's buffer from going back to the kernel, to be faulted in again.
+
+    Once glibc has seen a large block freed, it keeps smaller ones. A user's own settings stand.
+    """
+    bytes(_LARGE_BLOCK)
