@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec.inspect
-
 from tfx_vision.schemas.fields import COMMON_FIELDS
-from tfx_vision.schemas.options import Options, flag
+from tfx_vision.schemas.options import Options, describe_options, flag
 from tfx_vision.schemas.tasks import TASK_NAMES, get_task
 from tfx_vision.schemas.tfdv import build_schema, schema_text
 from tfx_vision.schemas.training import ClusterOptions, TrainingOptions
@@ -15,26 +13,12 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def option_rows(kind: type, inherited: type | None = None) -> Iterator[str]:
-    shared = (
-        {(f.name, f.default) for f in msgspec.structs.fields(inherited)} if inherited else set()
-    )
+    shared = set(describe_options(inherited)) if inherited else set()
     yield "| option | meaning | default |\n|---|---|---|"
-    for field in msgspec.inspect.type_info(kind).fields:
-        if (field.name, field.default) not in shared:
-            described, inner = field.type.extra_json_schema, field.type.type
-            choices = next(
-                (t.values for t in getattr(inner, "types", [inner]) if hasattr(t, "values")), ()
-            )
-            usage = (
-                f"{flag(field.name)} {described.get('title') or '|'.join(choices)}".strip().replace(
-                    "|", "\\|"
-                )
-            )
-            meaning, _, usual = described["description"].partition(" (default: ")
-            default = usual.removesuffix(")") or (
-                "" if field.default in (None, False) else field.default
-            )
-            yield f"| `{usage}` | {meaning} | {default} |"
+    for option in describe_options(kind):
+        if option not in shared:
+            usage = f"{flag(option.name)} {option.value}".strip().replace("|", "\\|")
+            yield f"| `{usage}` | {option.meaning} | {option.default} |"
 
 
 def key_rows(fields: list) -> Iterator[str]:

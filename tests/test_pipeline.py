@@ -316,7 +316,8 @@ def test_later_stages_read_no_pixels_and_drift_from_the_last_span_stops_a_strict
 
 
 @pytest.mark.parametrize("task", ["flow", "tracking", "thumbnails"])
-def test_transforms_graph_turns_a_record_into_the_evaluation_batch(tmp_path, task):
+def test_transforms_graph_turns_a_record_into_the_evaluation_batch(tmp_path, task, monkeypatch):
+    monkeypatch.setattr(transform.Executor, "_make_beam_pipeline", lambda _: pytest.fail("Beam"))
     short = {"frames": 5} if task == "flow" else {}
     gen = example_gen_class(task)(write_sample(task, tmp_path / "raw", count=3, **short))
     launch(tmp_path, gen, components.VisionTransform(gen.outputs["facts"], gen.outputs["schema"]))

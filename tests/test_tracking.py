@@ -254,11 +254,9 @@ def test_one_sampling_step_equals_the_plain_chain(stretched, corner):
     )
     record = Parsed({"image/encoded": tf.constant(data)}, (255, 255), ["png"])
     for side in (239, 127):
-        start = tuple(int((stretched - 247) / 2) + offset + (239 - side) // 2 for offset in corner)
-        fused = record.image(
-            record["image/encoded"], stretched_view(tf.constant(stretched), start, side)
-        ).numpy()
-        assert (
-            np.abs(fused - tf.image.resize_with_crop_or_pad(instance, side, side).numpy()).max()
-            <= 1.01
-        )
+        view, shift = stretched_view(tf.constant(stretched), corner, side)
+        fused = record.image(record["image/encoded"], view).numpy()
+        plain = tf.image.resize_with_crop_or_pad(instance, side, side).numpy()
+        assert np.abs(fused - plain).max() <= 1.01
+        target = np.round(shift.numpy() + (side - 1) / 2).astype(int)
+        assert np.abs(plain[target[0], target[1], :2] - 127).max() <= 1.01

@@ -4,13 +4,10 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
-import msgspec.inspect
-
 from tfx_vision.errors import UsageError
-from tfx_vision.schemas.options import Options, flag
+from tfx_vision.schemas.options import Options, describe_options, flag
 from tfx_vision.schemas.tasks import TASK_NAMES, get_task
-from tfx_vision.schemas.training import ClusterOptions, TrainingOptions
+from tfx_vision.schemas.training import ClusterOptions, TrainingOptions, split_training_options
 
 _CONVERTING = {
     "convert": ("raw data to a dataset folder", ()),
@@ -23,20 +20,15 @@ _OPTION = "option:"
 
 def _add_options(parser: argparse.ArgumentParser, kind: Any) -> None:
     group = parser.add_argument_group(_TITLES.get(kind, "conversion options"))
-    info: Any = msgspec.inspect.type_info(kind)
-    for field in info.fields:
-        described, inner = field.type.extra_json_schema, field.type.type
-        settings: dict[str, Any] = {"dest": _OPTION + field.name, "default": argparse.SUPPRESS}
-        choices = next(
-            (t.values for t in getattr(inner, "types", [inner]) if hasattr(t, "values")), ()
-        )
-        if isinstance(inner, msgspec.inspect.BoolType):
-            settings["action"] = "store_true"
+    for option in describe_options(kind):
+        settings: dict[str, Any] = {"dest": _OPTION + option.name, "default": argparse.SUPPRESS}
+        if option.value:
+            settings["metavar"] = option.value
+            settings["nargs"] = "+" if option.name in ("size", "crop") else None
         else:
-            settings["metavar"] = described.get("title") or "|".join(choices)
-            settings["nargs"] = "+" if field.name in ("size", "crop") else None
-        usual = f" (default: {field.default})" if field.default not in (None, False) else ""
-        group.add_argument(flag(field.name), help=described["description"] + usual, **settings)
+            settings["action"] = "store_true"
+        usual = f" (default: {option.default})" if option.default else ""
+        group.add_argument(flag(option.name), help=option.meaning + usual, **settings)
 
 
 def build_parser(task: str | None) -> argparse.ArgumentParser:
@@ -143,8 +135,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     args.options.pop("beam_args", None)
     if args.command == "convert":
         # One file can serve convert and run.
-        for field in msgspec.structs.fields(TrainingOptions):
-            args.options.pop(field.name, None)
+        args.options = split_training_options(args.options)[1]
     return args
 
 

@@ -17,7 +17,7 @@ from tfx_vision.errors import UsageError
 from tfx_vision.extras import require_tfx
 from tfx_vision.schemas.options import Options, parse_options
 from tfx_vision.schemas.tasks import get_task, task_module
-from tfx_vision.schemas.training import TrainingOptions
+from tfx_vision.schemas.training import split_training_options
 
 if TYPE_CHECKING:
     from tfx_vision.validation.validate import Validation
@@ -28,10 +28,7 @@ def _print(lines: Iterable[str]) -> None:
 
 
 def _conversion_options(args: Namespace) -> Options:
-    training = {field.name for field in msgspec.structs.fields(TrainingOptions)}
-    return parse_options(
-        get_task(args.task).options, {k: v for k, v in args.options.items() if k not in training}
-    )
+    return parse_options(get_task(args.task).options, split_training_options(args.options)[1])
 
 
 def _dry_run(args: Namespace) -> int:

@@ -7,9 +7,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from tfx_vision.inputs.cache import PictureCache
 from tfx_vision.inputs.geometry import cut, cut_window, view_pixels
-from tfx_vision.inputs.scalars import branch, is_static, larger, smaller
-from tfx_vision.inputs.view import Pair, View, halvings
+from tfx_vision.inputs.scalars import is_static, larger, smaller
+from tfx_vision.inputs.view import JPEG_HALVINGS, Pair, View, halvings
 from tfx_vision.schemas.fields import Field
 
 _DTYPES = {"bytes": tf.string, "int64": tf.int64, "float": tf.float32}
@@ -17,7 +18,11 @@ _DTYPES = {"bytes": tf.string, "int64": tf.int64, "float": tf.float32}
 _EXACT = {"channels": 3, "dct_method": "INTEGER_ACCURATE"}
 # Colour is upsampled from neighbouring columns, which the decoder lacks at the edge of a crop.
 _MARGIN = 2
+# The decoder starts at a block's edge. From anywhere else, TensorFlow copies each row, slowly.
+_BLOCK = 16
 _UNROLLED_FRAMES = 32
+
+Decoder = Callable[[tf.Tensor], tf.Tensor]
 
 
 def parse_spec(fields: Iterable[Field]) -> dict[str, Any]:
@@ -39,6 +44,7 @@ class Parsed:
     codecs: Collection[str]
     codec: tf.Tensor | None = None
     """Which of them, where there are several. Without it, the bytes decide."""
+    cache: PictureCache | None = None
 
     def __getitem__(self, key: str) -> tf.Tensor:
         return self.features[key]
@@ -56,17 +62,36 @@ class Parsed:
     ) -> tuple[tf.Tensor, Pair]:
         """Each frame's window, and its size, since JPEG can shrink it while decoding."""
         decoders = {"jpeg": _jpeg_windows, "png": _png_windows, "raw": _raw_windows}
+        if self.cache:
+            decoders["jpeg"] = decoders["png"] = self._cached_windows
 
         def decode(codecs: Sequence[str]) -> tuple[tf.Tensor, Pair]:
             first, *others = codecs
             if not others:
                 return decoders[first](frames, view)
-            if "raw" not in codecs and view.is_whole and not view.resizes:
-                return _jpeg_windows(frames, view)
+            if "raw" not in codecs and (self.cache or (view.is_whole and not view.resizes)):
+                return decoders["jpeg"](frames, view)
             matches = tf.image.is_jpeg(frames[0]) if self.codec is None else self.codec == first
             return tf.cond(matches, lambda: decode([first]), lambda: decode(others))
 
         return decode(sorted(self.codecs))
+
+    def _cached_windows(self, frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
+        """Decodes whole pictures, kept or not, so that batches never depend on what is kept."""
+
+        def window(data: tf.Tensor) -> tf.Tensor:
+            return tf.squeeze(cut_window(self._whole(data, decode_whole, tf.uint8, 3), view), 0)
+
+        return each(window, frames), view.window
+
+    def ids(self, data: tf.Tensor, wide: bool) -> tf.Tensor:
+        """A mask as [1, H, W, 1]: uint8, or with `wide`, int32 from PNGs of either depth."""
+        decode = _decode_wide_ids if wide else functools.partial(tf.io.decode_png, channels=1)
+        return self._whole(data, decode, tf.int32 if wide else tf.uint8, 1)
+
+    def _whole(self, data: tf.Tensor, decode: Decoder, dtype: tf.DType, channels: int) -> tf.Tensor:
+        values = self.cache.decoded(data, decode, dtype, channels) if self.cache else decode(data)
+        return tf.reshape(values, [1, *self.size, channels])
 
 
 def size_in_header(data: tf.Tensor) -> Pair:
@@ -86,13 +111,11 @@ def decode_whole(data: tf.Tensor) -> tf.Tensor:
     return tf.io.decode_jpeg(data, **_EXACT)[None]
 
 
-def each(
-    decode: Callable[[tf.Tensor], tf.Tensor], frames: Any, dtype: tf.DType = tf.uint8
-) -> tf.Tensor:
+def each(decode: Decoder, frames: Any) -> tf.Tensor:
     """Stacks what each frame decodes to."""
     if tf.is_tensor(frames):
         if frames.shape[0] > _UNROLLED_FRAMES:
-            return tf.map_fn(decode, frames, fn_output_signature=dtype)
+            return tf.map_fn(decode, frames, fn_output_signature=tf.uint8)
         frames = tf.unstack(frames)
     return tf.stack([decode(frame) for frame in frames])
 
@@ -111,14 +134,9 @@ def _raw_windows(frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
 
 
 def _jpeg_windows(frames: Any, view: View) -> tuple[tf.Tensor, Pair]:
-    level = (
-        smaller(halvings(view.window, view.scaled, view.corner), 3)
-        if view.resizes and view.can_halve
-        else 0
-    )
-    decoders = [
-        functools.partial(_decode_jpegs, frames, view, 2**each_level) for each_level in range(4)
-    ]
+    most = min(view.most_halvings, JPEG_HALVINGS) if view.resizes else 0
+    level = halvings(view.window, view.scaled, most, view.corner)
+    decoders = [functools.partial(_decode_jpegs, frames, view, 2**n) for n in range(most + 1)]
     pixels = decoders[level]() if is_static(level) else tf.switch_case(level, decoders)
     return pixels, (view.window[0] // 2**level, view.window[1] // 2**level)
 
@@ -129,30 +147,20 @@ def _decode_jpegs(frames: Any, view: View, ratio: int) -> tf.Tensor:
     top, left, height, width = (
         side // ratio if ratio > 1 else side for side in (*view.corner, *view.window)
     )
-    start = larger(left - _MARGIN, 0)
+    block = _BLOCK // ratio
+    start = larger(left - _MARGIN, 0) // block * block
     span = smaller(left + width + _MARGIN, (view.source[1] + ratio - 1) // ratio) - start
     window = tf.stack([top, start, height, span])
     wide = each(
         lambda data: tf.io.decode_and_crop_jpeg(data, window, ratio=ratio, **_EXACT), frames
     )
-    return branch(
-        span == width,
-        lambda: wide,
-        lambda: cut(wide, (height, span), (0, left - start), (height, width)),
-    )
+    return cut(wide, (height, span), (0, left - start), (height, width))
 
 
-def decode_ids(data: tf.Tensor, wide: bool) -> tf.Tensor:
-    """A mask as [1, H, W, 1]: uint8, or with `wide`, int32 from PNGs of either depth."""
-
+def _decode_wide_ids(data: tf.Tensor) -> tf.Tensor:
     def decode(dtype: tf.DType) -> tf.Tensor:
-        ids = tf.io.decode_png(data, channels=1, dtype=dtype)[None]
-        return tf.cast(ids, tf.int32) if wide else ids
+        return tf.cast(tf.io.decode_png(data, channels=1, dtype=dtype), tf.int32)
 
-    if not wide:
-        return decode(tf.uint8)
-    return tf.cond(
-        tf.strings.substr(data, 24, 1) == b"\x10",
-        lambda: decode(tf.uint16),
-        lambda: decode(tf.uint8),
-    )
+    # Byte 24 of a PNG is its bit depth.
+    is_16_bit = tf.strings.substr(data, 24, 1) == b"\x10"
+    return tf.cond(is_16_bit, lambda: decode(tf.uint16), lambda: decode(tf.uint8))

@@ -18,12 +18,10 @@ def _with_size(pixels: tf.Tensor, like: tf.Tensor, size: Pair) -> tf.Tensor:
 def cut(pixels: tf.Tensor, size: Pair, corner: Pair, window: Pair) -> tf.Tensor:
     frames, channels = pixels.shape[0], pixels.shape[3]
     start, extent = [corner[0], corner[1] * channels], [window[0], window[1] * channels]
-    rows = tf.reshape(pixels, [frames, size[0], size[1] * channels])
-    part = (
-        tf.slice(tf.squeeze(rows, 0), start, extent)
-        if frames == 1
-        else tf.slice(rows, [0, *start], [frames, *extent])
-    )
+    if frames == 1:
+        part = tf.slice(tf.reshape(pixels, [size[0], -1]), start, extent)
+    else:
+        part = tf.slice(tf.reshape(pixels, [frames, size[0], -1]), [0, *start], [frames, *extent])
     return _with_size(part, pixels, window)
 
 
@@ -57,7 +55,8 @@ def _frame(pixels: tf.Tensor, view: View, fill: int = 0) -> tf.Tensor:
         (view.flip_columns, [frames * height, width, channels]),
         (view.flip_rows, [frames, height, width * channels]),
     ):
-        pixels = _flip_middle_axis(tf.reshape(pixels, shape), flips)
+        if flips is not False:
+            pixels = _flip_middle_axis(tf.reshape(pixels, shape), flips)
     return _with_size(pixels, like, view.output)
 
 
@@ -75,9 +74,10 @@ def _cut_and_pad(pixels: tf.Tensor, view: View, fill: int) -> tf.Tensor:
     return pad(pixels, shown, (larger(top, 0), larger(left, 0)), view.output, fill)
 
 
-def resize(pixels: tf.Tensor, size: Pair, scaled: Pair, can_halve: bool = True) -> tf.Tensor:
+def resize(pixels: tf.Tensor, size: Pair, view: View) -> tf.Tensor:
     """float32. Halves while it can; then bilinear, or by area if still over twice the size."""
-    ratio = 2 ** halvings(size, scaled) if can_halve else 1
+    scaled = view.scaled
+    ratio = 2 ** halvings(size, scaled, view.most_halvings)
     (rows, columns), (height, width) = (size[0] // ratio, size[1] // ratio), scaled
 
     halved = branch(
@@ -87,7 +87,7 @@ def resize(pixels: tf.Tensor, size: Pair, scaled: Pair, can_halve: bool = True) 
         lambda: tf.cast(pixels, tf.float32),
     )
     resized = branch(
-        can_halve
+        view.may_alias
         and (rows >= height) & (columns >= width) & ((rows > 2 * height) | (columns > 2 * width)),
         lambda: tf.raw_ops.ResizeArea(images=halved, size=scaled),
         lambda: tf.raw_ops.ResizeBilinear(images=halved, size=scaled, half_pixel_centers=True),
@@ -105,7 +105,7 @@ def view_pixels(window: tf.Tensor, size: Pair, view: View) -> tf.Tensor:
         window = branch(
             (size[0] == view.scaled[0]) & (size[1] == view.scaled[1]),
             lambda: window,
-            lambda: to_bytes(resize(window, size, view.scaled, view.can_halve)),
+            lambda: to_bytes(resize(window, size, view)),
         )
     return _frame(window, view)
 
@@ -134,9 +134,9 @@ def view_flow(flow: tf.Tensor, valid: tf.Tensor | None, view: View) -> tuple[tf.
     scale = tf.ones([2])
     if view.resizes:
         scale = view.zoom[::-1]
-        flow = resize(flow, view.window, view.scaled)
+        flow = resize(flow, view.window, view)
         if valid is not None:
-            weight = resize(valid, view.window, view.scaled)
+            weight = resize(valid, view.window, view)
             known = weight >= 0.249 * tf.minimum(1.0, tf.reduce_prod(scale))
             flow, valid = (
                 tf.where(known, tf.math.divide_no_nan(flow, weight), 0.0),

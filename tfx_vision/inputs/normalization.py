@@ -74,7 +74,7 @@ def normalized(pixels: tf.Tensor, scaling: Scaling) -> tf.Tensor:
     # Broadcasting over whole rows is several times faster than over three channels.
     width = pixels.shape[-2]
     rows = tf.cast(tf.reshape(pixels, [-1, width * 3]), tf.float32)
-    mean, std = (np.tile(np.float32(part), width) for part in scaling)
+    mean, std = (np.tile(np.array(part, np.float32), width) for part in scaling)
     if any(scaling.mean):
         rows = (rows - mean) / std
     elif set(scaling.std) != {1}:

@@ -1,19 +1,19 @@
 """`input_fn`: steps to positions, positions to records, records to batches."""
 
-import functools
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
 
 from tfx_vision.errors import UsageError
+from tfx_vision.inputs.cache import PictureCache
 from tfx_vision.inputs.draws import Draws
+from tfx_vision.inputs.fetching import Share, fetch, usual_run
 from tfx_vision.inputs.normalization import Normalize, choose_scaling, normalized
 from tfx_vision.inputs.order import Order
 from tfx_vision.inputs.reader import Batch, Reader, make_reader
-from tfx_vision.inputs.records import RecordFetcher
 from tfx_vision.inputs.selection import Selection
 from tfx_vision.machine import reuse_freed_pictures, usable_cores
 from tfx_vision.schemas.fields import SOURCE_ID
@@ -23,9 +23,6 @@ Augmentation = Callable[[Batch, tf.Tensor], Batch]
 Augment = bool | str | Augmentation | Iterable[str | Augmentation] | None
 
 _FOR_EVER = 2**62
-# What one request to an object store should fetch, and what a batch's runs may hold together.
-_RUN_BYTES, _CHUNK_BYTES = 2 << 20, 128 << 20
-_LONGEST_RUN = 64
 
 
 def input_fn(
@@ -42,6 +39,7 @@ def input_fn(
     size: Size | None = None,
     crop: Size | None = None,
     normalize: Normalize = True,
+    cache_mb: int | None = None,
     run_length: int | None = None,
     threads: int | None = None,
     **task_options: Any,
@@ -50,7 +48,7 @@ def input_fn(
 
     Args:
         dataset: A dataset folder, several, or the Trainer's FnArgs, whose `custom_config` then
-            gives the defaults of `batch_size`, `size` and `crop`.
+            gives the defaults of `batch_size`, `size`, `crop` and `cache_mb`.
         split: Which split to read.
         batch_size: The global batch, over all replicas. Default: 32.
         training: Shuffle, augment and repeat for ever. Default: whether `split` is train.
@@ -64,13 +62,20 @@ def input_fn(
         crop: (height, width) to cut or pad to after that: random when augmenting, else centred.
         normalize: True for the task's own; a preset; (mean, std) on the 0..255 scale; or False to
             keep uint8 for `normalizing_layer`.
+        cache_mb: Memory in which to keep decoded pictures for later epochs. Default: none.
         run_length: Neighbouring records to read with one request. Default: 1 on a local disk.
         threads: Threads to decode with. The batches do not depend on it.
         **task_options: See the task's page.
     """
     configured = getattr(dataset, "custom_config", None) or {}
     batch_size = configured.get("batch_size") or 32 if batch_size is None else batch_size
-    _require_whole(batch_size=(batch_size, 1), seed=(seed, 0), start_step=(start_step, 0))
+    cache_mb = configured.get("cache_mb") if cache_mb is None else cache_mb
+    _require_whole(
+        cache_mb=(cache_mb, 0),
+        batch_size=(batch_size, 1),
+        seed=(seed, 0),
+        start_step=(start_step, 0),
+    )
     _require_whole(epochs=(epochs, 1), run_length=(run_length, 1), threads=(threads, 1))
     reader = open_reader(dataset, split, size, crop, **task_options)
     training = known_split(split) == "train" if training is None else training
@@ -78,16 +83,15 @@ def input_fn(
     scaling = None if normalize is False else choose_scaling(normalize, reader.data)
     epochs = epochs or (None if training else 1)
 
-    run = run_length or _usual_run(reader, batch_size)
+    run = run_length or usual_run(reader, batch_size)
     order = Order(reader.data.examples, batch_size, seed, training, run)
-    share = _Share.of(batch_size, input_context)
+    share = Share.of(batch_size, input_context)
     end = epochs * order.count if epochs else _FOR_EVER
     last_step = math.ceil(end / batch_size)
+    cache = PictureCache(cache_mb * 10**6) if cache_mb else None
 
-    def prepare(records: tf.Tensor, seeds: tf.Tensor, real: tf.Tensor) -> Batch:
-        parsed = [
-            reader.parse(record) for record in tf.unstack(records, reader.records_per_example)
-        ]
+    def prepare(records: tuple[tf.Tensor, ...], seeds: tf.Tensor, real: tf.Tensor) -> Batch:
+        parsed = [replace(reader.parse(record), cache=cache) for record in records]
         example = {"id": parsed[0][SOURCE_ID.key]} | reader.example(parsed, Draws(seeds, steps))
         for number, function in enumerate(functions):
             example = dict(function(example, tf.random.fold_in(seeds, number)))
@@ -98,7 +102,7 @@ def input_fn(
 
     reuse_freed_pictures()
     threads = threads or usable_cores()
-    fetched = _fetch(reader, order, share, range(start_step, last_step), end)
+    fetched = fetch(reader, order, share, range(start_step, last_step), end)
     examples = fetched.map(_traced(prepare, functions), 2 * threads, deterministic=True)
     batches = examples.batch(share.per_replica, drop_remainder=True)
     if scaling:
@@ -160,58 +164,3 @@ def _augmentations(augment: Augment, reader: Reader) -> tuple[set[str], list[Aug
     return steps | set(reader.usual_steps if "usual" in steps else ()), [
         f for f in wanted if callable(f)
     ]
-
-
-def _usual_run(reader: Reader, batch_size: int) -> int:
-    if not reader.data.is_remote or reader.records_per_example > 1:
-        return 1
-    wanted = min(_RUN_BYTES, _CHUNK_BYTES / batch_size) / reader.data.record_bytes
-    return max(1, min(int(wanted), _LONGEST_RUN))
-
-
-@dataclass(frozen=True)
-class _Share:
-    """The rows of each global batch that this pipeline makes."""
-
-    first_row: int
-    rows: int
-    per_replica: int
-
-    @classmethod
-    def of(cls, batch_size: int, context: tf.distribute.InputContext | None) -> "_Share":
-        context = context or tf.distribute.InputContext()
-        replicas = math.lcm(context.num_replicas_in_sync, context.num_input_pipelines)
-        if batch_size % replicas:
-            raise UsageError(
-                f"batch_size={batch_size} is global, and must divide among {replicas} replicas"
-            )
-        rows = batch_size // context.num_input_pipelines
-        return cls(context.input_pipeline_id * rows, rows, batch_size // replicas)
-
-
-def _fetch(reader: Reader, order: Order, share: _Share, steps: range, end: int) -> tf.data.Dataset:
-    """For each example in turn: its records, its seed, and whether it is more than padding."""
-    index = reader.data.load_index()
-    sampler = reader.sampler(index)
-    fetcher = RecordFetcher(index, remote=reader.data.is_remote or order.run > 1)
-    seeds_of = functools.partial(_seeds, order.seed)
-
-    def read_chunk(first: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        chunk = tf.range(tf.maximum(first, steps.start), tf.minimum(first + order.run, steps.stop))
-        rows = tf.range(share.first_row, share.first_row + share.rows, dtype=tf.int64)
-        positions = tf.reshape(chunk[:, None] * order.batch_size + rows, [-1])
-        examples = order.examples(positions)
-        # Evaluation samples the same records whatever the seed and epoch.
-        numbers = sampler(examples, seeds_of(positions) if order.shuffle else _seeds(0, examples))
-        records = tf.reshape(
-            fetcher.fetch(tf.reshape(numbers, [-1])), [-1, reader.records_per_example]
-        )
-        return records, seeds_of(positions), positions < end
-
-    first = steps.start // order.run * order.run if steps else steps.stop
-    chunks = tf.data.Dataset.range(first, steps.stop, order.run)
-    return chunks.map(_traced(read_chunk), num_parallel_calls=2, deterministic=True).unbatch()
-
-
-def _seeds(seed: int, positions: tf.Tensor) -> tf.Tensor:
-    return tf.stack([tf.zeros_like(positions) + seed, positions], 1)

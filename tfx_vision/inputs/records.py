@@ -48,17 +48,17 @@ class RecordFetcher:
             read = runs.flat_map(self._open)
         # TensorFlow's errors name no file, and it reads past the end of a cut one in silence.
         # So errors are dropped, and what failed shows as a gap in the slots.
-        end = tf.data.Dataset.from_tensors((count, b""))
-        batch = read.ignore_errors(log_warning=True).concatenate(end).batch(count + 1)
-        slots, records = batch.get_single_element()
-        in_place = slots == tf.range(tf.size(slots, tf.int64))
-        gap = tf.minimum(tf.reduce_sum(tf.cast(in_place, tf.int64)), count - 1)
+        end = tf.data.Dataset.from_tensors((tf.constant(-1, tf.int64), b""))
+        batches = read.ignore_errors(log_warning=True).concatenate(end).batch(count)
+        slots, records = batches.take(1).get_single_element()
+        in_place = tf.reduce_sum(tf.cast(slots == tf.range(tf.size(slots, tf.int64)), tf.int64))
+        gap = tf.minimum(in_place, count - 1)
         whole = tf.debugging.Assert(
-            tf.size(slots, tf.int64) > count,
+            in_place == count,
             ["A shard is missing, cut short or damaged. Convert again to restore it:", paths[gap]],
         )
         with tf.control_dependencies([whole]):
-            return records[:-1]
+            return tf.identity(records)
 
     def _open(
         self, path: tf.Tensor, offset: tf.Tensor, start: tf.Tensor, stop: tf.Tensor

@@ -1,5 +1,6 @@
 """One resize, crop, pad and flip, drawn for an example and shared by all of its fields."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,17 +13,37 @@ from tfx_vision.schemas.options import Size
 Pair = tuple[Number, Number]
 """Rows, then columns."""
 
-_RATIOS = 2 ** np.arange(1, 13, dtype=np.int32)
+JPEG_HALVINGS = 3
+"""The decoder scales by up to an eighth."""
+_ANY_HALVINGS = 12
 
 
-def halvings(window: Pair, scaled: Pair, corner: Pair = (0, 0)) -> Number:
+def _ratios(count: int) -> np.ndarray:
+    return 2 ** np.arange(1, count + 1, dtype=np.int32)
+
+
+def halvings(window: Pair, scaled: Pair, most: int, corner: Pair = (0, 0)) -> Number:
     """How often a window can be halved exactly and still cover `scaled`."""
+    if not most:
+        return 0
+    ratios = _ratios(most)
     fits = [
-        (side >= _RATIOS * new) & (side % _RATIOS == 0)
+        (side >= ratios * new) & (side % ratios == 0)
         for side, new in zip(window, scaled, strict=True)
     ]
-    flags = [*fits, *(start % _RATIOS == 0 for start in corner)]
+    flags = [*fits, *(start % ratios == 0 for start in corner)]
     return count_true(np.all(flags, 0) if is_static(*flags) else tf.reduce_all(tf.stack(flags), 0))
+
+
+def _most_shrinking(source: Pair, scaled: Pair) -> tuple[float, float]:
+    """Where sizes are fixed, this spares the graph the cases that cannot arise."""
+    if not is_static(*source, *scaled):
+        return math.inf, math.inf
+    return source[0] / scaled[0], source[1] / scaled[1]
+
+
+def _most_halvings(shrinking: tuple[float, float]) -> int:
+    return int(np.sum(_ratios(_ANY_HALVINGS) <= min(shrinking)))
 
 
 @dataclass(frozen=True)
@@ -37,8 +58,22 @@ class View:
     output: Pair
     flip_columns: Number = False
     flip_rows: Number = False
-    can_halve: bool = True
-    """False promises that the window is under twice `scaled`, which spares the checks."""
+    shrinks_at_most: float = math.inf
+    """A promise about `window` over `scaled`, for where the sizes alone give no bound."""
+
+    @property
+    def _shrinking(self) -> tuple[float, float]:
+        rows, columns = _most_shrinking(self.source, self.scaled)
+        return min(rows, self.shrinks_at_most), min(columns, self.shrinks_at_most)
+
+    @property
+    def most_halvings(self) -> int:
+        return _most_halvings(self._shrinking)
+
+    @property
+    def may_alias(self) -> bool:
+        """Whether bilinear sampling could skip pixels."""
+        return max(self._shrinking) > 2
 
     @property
     def resizes(self) -> bool:
@@ -90,17 +125,18 @@ class View:
             smaller(nearest(real(side) * real(out) / smaller(size, real(nearest(size)))), out)
             for side, size, out in zip(window, wanted, output, strict=True)
         )
-        # A window on the JPEG decoder's grid can be shrunk while it is decoded.
-        spare = smaller(window[0] // scaled[0], window[1] // scaled[1])
-        grid = 2 ** count_true(spare >= _RATIOS[:3])
-        window = _pair(side // grid * grid for side in window)
-        spares = [(side - size) // grid for side, size in zip(source, window, strict=True)]
-        corner = _pair(draws.up_to(step, extra, extra // 2) * grid for extra in spares)
+        window, corner = _placed(source, window, scaled, draws, step)
         offset = _pair(
             draws.up_to(step, out - side, (out - side) // 2)
             for out, side in zip(output, scaled, strict=True)
         )
         return cls(source, corner, window, scaled, offset, output)
+
+    @classmethod
+    def region(cls, source: Pair, window: Pair, output: Size, draws: Draws, step: str) -> "View":
+        """Fills the output with a window of about this size, which fits in the source."""
+        window, corner = _placed(source, window, output, draws, step)
+        return cls(source, corner, window, output, (0, 0), output)
 
     def flipped(self, draws: Draws) -> "View":
         return replace(
@@ -117,6 +153,18 @@ class View:
     def moved(self, points: Number) -> tf.Tensor:
         """Source (y, x) coordinates as output ones, before any flip."""
         return (points - as_vector(self.corner)) * self.zoom + as_vector(self.offset)
+
+
+def _placed(source: Pair, window: Pair, scaled: Pair, draws: Draws, step: str) -> tuple[Pair, Pair]:
+    """A window and its corner, on the JPEG decoder's grid where that lets it shrink them."""
+    if not (most := min(_most_halvings(_most_shrinking(source, scaled)), JPEG_HALVINGS)):
+        spares = [side - size for side, size in zip(source, window, strict=True)]
+        return window, _pair(draws.up_to(step, extra, extra // 2) for extra in spares)
+    spare = smaller(window[0] // scaled[0], window[1] // scaled[1])
+    grid = 2 ** count_true(spare >= _ratios(most))
+    window = _pair(side // grid * grid for side in window)
+    spares = [(side - size) // grid for side, size in zip(source, window, strict=True)]
+    return window, _pair(draws.up_to(step, extra, extra // 2) * grid for extra in spares)
 
 
 def as_vector(pair: Pair) -> tf.Tensor:

@@ -41,12 +41,12 @@ def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]
     is_measured = normalization.scaling_name(normalize, data) == normalization.MEASURED
     scaling = measured if is_measured else normalization.choose_scaling(normalize or "none", data)
 
-    constants = {"channel_mean": measured.mean, "channel_std": measured.std}
+    constants: dict[str, Any] = {"channel_mean": measured.mean, "channel_std": measured.std}
     if data.labels.names:
         constants["class_weights"] = _class_weights(data)
     rows = tf.shape(inputs[fields.PIXEL_COUNT.key])[0]
     return model_inputs(reader, _requests(reader, inputs), scaling) | {
-        key: tf.tile(np.float32([value]), [rows, 1]) for key, value in constants.items()
+        key: tf.tile(np.array([value], np.float32), [rows, 1]) for key, value in constants.items()
     }
 
 
@@ -62,7 +62,9 @@ def _requests(reader: Reader, inputs: Mapping[str, Any]) -> Batch:
     for name, (key, shape) in reader.served.items():
         value = inputs[key]
         if isinstance(value, tf.SparseTensor):
-            value = tf.RaggedTensor.from_sparse(value).to_tensor("", shape=[None, *shape])
+            # Not through a RaggedTensor, whose assertions Transform takes for an analysis.
+            value = tf.pad(tf.sparse.to_dense(value), [[0, 0], [0, *shape]], constant_values="")
+            value = value[:, : shape[0]]
         requests[name] = tf.reshape(value, [-1, *shape])
     return requests
 

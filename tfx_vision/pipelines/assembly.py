@@ -5,14 +5,12 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
-
 from tfx_vision import components, storage
 from tfx_vision.components.example_gen import example_gen_class
 from tfx_vision.components.trainer import EMBEDDED_RUN_FN
 from tfx_vision.errors import UsageError
 from tfx_vision.schemas.options import parse_options
-from tfx_vision.schemas.training import TrainingOptions
+from tfx_vision.schemas.training import TrainingOptions, split_training_options
 
 # After our components, which explain a missing TFX.
 # isort: split
@@ -55,8 +53,7 @@ def create_pipeline(
     file's text into the pipeline, where TFX would upload a wheel of its folder.
     """
     out = storage.absolute(out)
-    names = [field.name for field in msgspec.structs.fields(TrainingOptions)]
-    given = {name: options.pop(name) for name in names if name in options}
+    given, options = split_training_options(options)
     for name in {"size", "crop"} & given.keys():
         if isinstance(given[name], int | list | tuple):
             given[name] = "x".join(
@@ -67,7 +64,6 @@ def create_pipeline(
         raise UsageError(
             f"--module-file {training.module_file} is not a file. It should define run_fn(fn_args)."
         )
-    config = training.custom_config()
 
     source = example_gen_class(task)(input, work_dir=storage.join(out, "dataset"), **options)
     examples, facts, schema = (source.outputs[key] for key in ("examples", "facts", "schema"))
@@ -85,16 +81,13 @@ def create_pipeline(
     )
     gate = components.VisionGate(validator.outputs["anomalies"])
     gate.add_upstream_node(report)
-    # The batch size is left out so that changing it does not run Transform again.
-    transform = components.VisionTransform(
-        facts, schema, custom_config={k: v for k, v in config.items() if k != "batch_size"}
-    )
+    transform = components.VisionTransform(facts, schema, custom_config=training.custom_config())
     transform.add_upstream_node(gate)
     trainer = components.VisionTrainer(
         examples,
         transform_graph=transform.outputs["transform_graph"],
         schema=schema,
-        **_user_code(training.module_file, embed_module, config),
+        **_user_code(training.module_file, embed_module, training.trainer_config()),
         train_args=trainer_pb2.TrainArgs(num_steps=training.train_steps),
     )
     return pipeline.Pipeline(

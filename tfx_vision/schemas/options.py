@@ -3,10 +3,11 @@
 import math
 import os
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import msgspec
+import msgspec.inspect
 from msgspec import Meta
 
 from tfx_vision.errors import UsageError
@@ -149,6 +150,24 @@ StructT = TypeVar("StructT", bound=msgspec.Struct)
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+class Described(NamedTuple):
+    name: str
+    value: str
+    """How the flag's value is written; empty for a switch."""
+    meaning: str
+    default: str
+
+
+def describe_options(kind: type[msgspec.Struct]) -> Iterator[Described]:
+    info: Any = msgspec.inspect.type_info(kind)
+    for field in info.fields:
+        notes, inner = field.type.extra_json_schema, field.type.type
+        choices = [v for t in getattr(inner, "types", [inner]) for v in getattr(t, "values", ())]
+        meaning, _, usual = notes["description"].partition(" (default: ")
+        default = usual.removesuffix(")") or str(field.default or "")
+        yield Described(field.name, notes.get("title") or "|".join(choices), meaning, default)
 
 
 def parse_options(kind: type[StructT], given: Mapping[str, Any]) -> StructT:

@@ -1,6 +1,7 @@
 """Options of the pipeline's later stages, and of its steps on a cluster."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import msgspec
@@ -24,15 +25,26 @@ class TrainingOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_
         str | None,
         doc("measured, unit, or a preset such as imagenet (default: the task's)", "NAME"),
     ] = None
+    cache_mb: Annotated[Count | None, doc("memory for decoded pictures", "MB")] = None
     module_file: Annotated[str | None, doc("a Python file with your own run_fn", "FILE")] = None
     schema: Annotated[str | None, doc("an edited schema to validate against", "FILE")] = None
     baseline: Annotated[str | None, doc("a dataset to measure drift from", "DATASET")] = None
     strict: Annotated[bool, doc("stop on warnings too")] = False
 
     def custom_config(self) -> dict[str, Any]:
-        """What Transform, the Trainer and `input_fn(fn_args)` read."""
+        """What Transform and the Trainer must agree on."""
         sizes = {name: _size(text) for name in ("size", "crop") if (text := getattr(self, name))}
-        return {"batch_size": self.batch_size, "normalize": self.normalize or True, **sizes}
+        return {"normalize": self.normalize or True, **sizes}
+
+    def trainer_config(self) -> dict[str, Any]:
+        """With what only training reads, so that changing it does not run Transform again."""
+        return self.custom_config() | {"batch_size": self.batch_size, "cache_mb": self.cache_mb}
+
+
+def split_training_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The training options, and the others."""
+    training = {k: v for k, v in given.items() if k in TrainingOptions.__struct_fields__}
+    return training, {k: v for k, v in given.items() if k not in training}
 
 
 def _size(text: str) -> list[int]:

@@ -65,7 +65,7 @@ def _entry(field: Field, value: Any) -> list[bytes]:
     if field.length is not None and len(items) != field.length:
         raise AssertionError(f"{field.key} has {len(items)} values, not {field.length}")
     if field.dtype == "bytes":
-        parts = []
+        parts: list[bytes] = []
         for item in items:
             data = item.encode() if isinstance(item, str) else item
             parts += _opening(len(data)), data

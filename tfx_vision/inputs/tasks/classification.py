@@ -1,7 +1,6 @@
 """Classification batches: a random resized crop, of which only the crop is decoded."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
@@ -10,7 +9,7 @@ from tfx_vision.errors import UsageError
 from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.reader import Batch, Reader
-from tfx_vision.inputs.scalars import real
+from tfx_vision.inputs.scalars import nearest, real
 from tfx_vision.inputs.selection import Selection
 from tfx_vision.inputs.view import Pair, View
 from tfx_vision.schemas.fields import IMAGE
@@ -49,8 +48,8 @@ class ClassificationReader(Reader):
         rows, columns = tf.sqrt(area / aspect), tf.sqrt(area * aspect)
         # A region that overhangs shrinks, keeping its aspect ratio.
         fit = tf.minimum(1.0, tf.minimum(height / rows, width / columns))
-        view = View.zoomed(source, (rows * fit, columns * fit), self.output, draws, "resized_crop")
-        return replace(view, scaled=self.output, offset=(0, 0))
+        window = nearest(rows * fit), nearest(columns * fit)
+        return View.region(source, window, self.output, draws, "resized_crop")
 
     def targets(self, record: Parsed, view: View) -> Batch:
         return {"label": record[LABEL.key]}

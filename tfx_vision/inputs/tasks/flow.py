@@ -80,18 +80,26 @@ class FlowReader(Reader):
             tf.ensure_shape(places, [self.frames]),
             tf.ensure_shape(places < stored, [self.frames]),
         )
+        lists = {key: record[key] for key in record.features.keys() & {VIDEO.key, MOTION.key}}
+
+        def window(key: str, values: tf.Tensor) -> tf.Tensor:
+            fewer = key != VIDEO.key
+            return tf.gather(values, tf.minimum(places[: self.frames - fewer], stored - 1 - fewer))
+
+        # Gathering copies, so a clip of the right length is left as it is.
+        chosen = tf.cond(
+            stored == self.frames,
+            lambda: lists,
+            lambda: {k: window(k, v) for k, v in lists.items()},
+        )
         chosen = {
-            VIDEO.key: tf.gather(record[VIDEO.key], tf.minimum(places, stored - 1)),
-            _REAL_FRAMES: real,
+            k: tf.ensure_shape(v, [self.frames - (k != VIDEO.key)]) for k, v in chosen.items()
         }
-        for key in record.features.keys() & {MOTION.key, VALID.key}:
+        if VALID.key in record.features:
             # A clip whose flow is all known stores no masks.
-            values = (
-                record[key]
-                if key == MOTION.key
-                else tf.pad(record[key], [[0, stored]], constant_values="")
-            )
-            chosen[key] = tf.gather(values, tf.minimum(places[:-1], stored - 2))
+            masks = tf.pad(record[VALID.key], [[0, stored]], constant_values="")
+            chosen[VALID.key] = window(VALID.key, masks)
+        chosen[_REAL_FRAMES] = real
         return replace(record, features=record.features | chosen)
 
     def inputs(self, record: Parsed, view: View) -> Batch:

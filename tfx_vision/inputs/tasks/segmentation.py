@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfx_vision.errors import UsageError
-from tfx_vision.inputs.decoding import Parsed, decode_ids
+from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.geometry import view_ids
 from tfx_vision.inputs.reader import Batch, Reader
@@ -57,7 +57,7 @@ class SegmentationReader(Reader):
     def targets(self, record: Parsed, view: View) -> Batch:
         wide = max(self.void, *self.data.overall.class_counts, 0) > 255
         return {
-            "label": tf.squeeze(view_ids(decode_ids(record[MASK.key], wide), view, self.void), 0)
+            "label": tf.squeeze(view_ids(record.ids(record[MASK.key], wide), view, self.void), 0)
         }
 
     def widen(self, batch: Batch) -> Batch:

@@ -11,7 +11,7 @@ from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.draws import Draws, Number
 from tfx_vision.inputs.geometry import to_bytes
 from tfx_vision.inputs.reader import Batch, Reader, Sampler
-from tfx_vision.inputs.scalars import branch, is_static, larger, nearest, smaller
+from tfx_vision.inputs.scalars import branch, is_static, nearest
 from tfx_vision.inputs.selection import Index, Selection
 from tfx_vision.inputs.view import Pair, View
 from tfx_vision.schemas.fields import IMAGE
@@ -21,30 +21,48 @@ from tfx_vision.schemas.tasks.tracking import CROP_SIDE, EXEMPLAR_SIDE, FRAME, T
 _PREPROCESSING = ("siamese_fc_color", "siamese_fc_gray", "none")
 _STRETCH = 0.05
 _CENTRE_SIDE, _INSTANCE_SIDE = 247, 239
+_JITTER = _CENTRE_SIDE - _INSTANCE_SIDE
+_STRETCHED_SIDES = range(round(CROP_SIDE * (1 - _STRETCH)), round(CROP_SIDE * (1 + _STRETCH)) + 1)
 _GREY_CHANCE = 0.25
 
 
-def stretched_view(stretched: Number, corner: Pair, side: int) -> View:
-    """What `side` pixels from `corner` would show after a resize to `stretched`, zero outside it.
+def _axis(stretched: int, jitter: int, side: int) -> tuple[int, int, int, int, float]:
+    """One axis of `stretched_view`: corner, window, scaled, offset, and the target's shift."""
+
+    def in_source(edge: int) -> int:
+        return (2 * edge * CROP_SIDE + stretched) // (2 * stretched)
+
+    # As in `resize_with_crop_or_pad`, the odd pixel is cut from, or added at, the far side.
+    start = int((stretched - _CENTRE_SIDE) / 2) + jitter + (_INSTANCE_SIDE - side) // 2
+    low, high = max(start, 0), min(start + side, stretched)
+    corner, window = in_source(low), in_source(high) - in_source(low)
+    centre = (CROP_SIDE / 2 - corner) * (high - low) / window + low - start
+    return corner, window, high - low, low - start, centre - side / 2
+
+
+def _look_up_axis(stretched: Number, jitter: Number, side: int) -> Sequence[Number]:
+    """A table in the graph, where the arithmetic would take a tenth of an example's time."""
+    if is_static(stretched, jitter):
+        return _axis(stretched, jitter, side)
+    table = [[_axis(s, j, side) for j in range(_JITTER + 1)] for s in _STRETCHED_SIDES]
+    row = tf.gather_nd(np.array(table, np.float32), [stretched - _STRETCHED_SIDES[0], jitter])
+    return *tf.unstack(tf.cast(row, tf.int32))[:4], row[4]
+
+
+def stretched_view(stretched: Number, jitter: Pair, side: int) -> tuple[View, tf.Tensor]:
+    """SiamFC's resize to `stretched` and its crops, and where they leave the target, as (y, x).
 
     It is one resize of only the window that it needs, with edges rounded to whole source pixels.
     """
-
-    def in_source(edge: Number) -> Number:
-        return (2 * edge * CROP_SIDE + stretched) // (2 * stretched)
-
-    axes = []
-    for start in corner:
-        low, high = larger(start, 0), smaller(start + side, stretched)
-        axes.append((in_source(low), in_source(high) - in_source(low), high - low, low - start))
-    first, window, scaled, offset = zip(*axes, strict=True)
+    axes = [_look_up_axis(stretched, move, side) for move in jitter]
+    corner, window, scaled, offset, shift = zip(*axes, strict=True)
     if side == EXEMPLAR_SIDE or (is_static(stretched) and stretched == CROP_SIDE):
         # These never reach an edge, and saying so spares the checks.
         scaled, offset = (side, side), (0, 0)
         window = scaled if is_static(stretched) else window
-    return View(
-        (CROP_SIDE, CROP_SIDE), first, window, scaled, offset, (side, side), can_halve=False
-    )
+    source, output = (CROP_SIDE, CROP_SIDE), (side, side)
+    view = View(source, corner, window, scaled, offset, output, shrinks_at_most=1 + 2 * _STRETCH)
+    return view, tf.stack(shift)
 
 
 def _grey(pixels: tf.Tensor) -> tf.Tensor:
@@ -151,21 +169,11 @@ class TrackingReader(Reader):
         for record, side in zip(
             records, (EXEMPLAR_SIDE, CROP_SIDE if plain else _INSTANCE_SIDE), strict=True
         ):
-            stretched = nearest(
-                CROP_SIDE * draws.uniform("stretch", 1 - _STRETCH, 1 + _STRETCH, 1.0)
-            )
-            # As in `resize_with_crop_or_pad`, the odd pixel is cut from, or added at, the far side.
-            excess = stretched - _CENTRE_SIDE
-            centred = larger(excess, 0) // 2 - larger(-excess, 0) // 2
-            spare = _CENTRE_SIDE - _INSTANCE_SIDE
-            top, left = (
-                centred + draws.up_to("crop", spare, spare // 2) + (_INSTANCE_SIDE - side) // 2
-                for _ in range(2)
-            )
-            view = stretched_view(stretched, (top, left), side)
-            crops.append(
-                (record.image(record[IMAGE.key], view), view.moved(CROP_SIDE / 2) - side / 2)
-            )
+            low, high = CROP_SIDE * (1 - _STRETCH), CROP_SIDE * (1 + _STRETCH)
+            stretched = nearest(draws.uniform("stretch", low, high, CROP_SIDE))
+            top, left = (draws.up_to("crop", _JITTER, _JITTER // 2) for _ in range(2))
+            view, shift = stretched_view(stretched, (top, left), side)
+            crops.append((record.image(record[IMAGE.key], view), shift))
         return crops
 
     def supervised(self, batch: Batch) -> tuple[Any, tf.Tensor, tf.Tensor]:
