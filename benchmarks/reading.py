@@ -13,6 +13,7 @@ from scripts.environment import find_uv
 
 BATCH = 32
 _SECONDS = 1.5
+_CACHE_MB = 3000
 
 
 def rate(batches, batch_size: int = BATCH) -> float:
@@ -75,6 +76,19 @@ def _decoding_alone(task: str, files: list[str], options: dict):
     return sizes.batch(BATCH).prefetch(1)
 
 
+def _warm_cache(dataset, options: dict):
+    import tfx_vision
+
+    batches = tfx_vision.input_fn(
+        dataset, batch_size=BATCH, normalize=False, cache_mb=_CACHE_MB, **options
+    )
+    # Tracking draws its records at random, so one epoch would not show them all.
+    passes = 2 if dataset.task == "tracking" else 1
+    for _ in batches.take(passes * dataset.counts["train"] // BATCH + 1):
+        pass
+    return batches
+
+
 def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, float]:
     import tfx_vision
     from benchmarks.peers import readers
@@ -86,6 +100,7 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
         "ours": tfx_vision.input_fn(dataset, batch_size=BATCH, normalize=False, **options),
         "peer": readers.batches(task, files, BATCH, options),
         "float32": tfx_vision.input_fn(dataset, batch_size=BATCH, **options),
+        "cached": _warm_cache(dataset, options),
         "limit": _decoding_alone(task, files, options),
     }
     contestants = {key: lambda stream=stream: rate(stream) for key, stream in streams.items()}
@@ -99,11 +114,14 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
     result = {key: statistics.median(values) for key, values in rates.items()}
     result |= {
         "ratio": ratio(rates["ours"], rates["peer"]),
+        "cached_ratio": ratio(rates["cached"], rates["peer"]),
         "of_limit": ratio(rates["limit"], rates["ours"]),
     }
-    return result | (
-        {"grain_ratio": ratio(rates["raw"], rates["grain"])} if "grain" in rates else {}
-    )
+    if "grain" in rates:
+        result |= {
+            f"{way}_to_grain": ratio(rates[way], rates["grain"]) for way in ("raw", "cached")
+        }
+    return result
 
 
 def _grain(files: list[str], work: Path) -> float:

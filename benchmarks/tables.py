@@ -34,8 +34,14 @@ _READING = {
     "ratio": "**{ratio:.1f}x**",
     "decoder alone": "{limit:,.0f}",
     "decoder / ours": "{of_limit:.2f}",
+    "ours, cached": "{cached:,.0f} ({cached_ratio:.1f}x)",
 }
-_RAW = {"ours, raw": "{raw:,.0f}", "Grain, JPEG": "{grain:,.0f}", "ratio": "**{grain_ratio:.1f}x**"}
+_DECODED = {
+    "Grain, JPEG": "{grain:,.0f}",
+    "ours, `cache_mb`": "{cached:,.0f}",
+    "ratio": "**{cached_to_grain:.1f}x**",
+    "ours, `--codec raw`": "{raw:,.0f} ({raw_to_grain:.1f}x)",
+}
 
 
 def _table(
@@ -57,7 +63,7 @@ def markdown(results: dict) -> str:
     lines += _table("Video beside ffmpeg", _VIDEO, written, "ffmpeg")
     lines += _table("ExampleGen through Transform", _PIPELINE, written)
     lines += _table("Reading, examples a second", _READING, read)
-    lines += _table("Reading `--codec raw`, examples a second", _RAW, read, "grain")
+    lines += _table("Reading decoded pixels, examples a second", _DECODED, read, "grain")
     lines.append("\n### Scale and start-up\n\n| measure | value |\n|---|--:|")
     for suite in [name for name in results if name not in ("write", "read")]:
         lines += [

@@ -185,7 +185,7 @@ EXTRA = {
     "triplets-95": Workload(
         "triplets",
         "the same, with stock at our JPEG 95",
-        _with(clips, 8, 264, (720, 1280)),
+        lambda folder: WORKLOADS["triplets"].source(folder.with_name("triplets")),
         TRIPLET_SIZE,
     ),
     "triplets-small": Workload(

@@ -13,7 +13,7 @@ from tfx_bsl.public import tfxio
 import tfx_vision
 from tests.support import batches, ids, numbered, photo, records, write
 from tfx_vision import components, pipelines
-from tfx_vision.components import executors
+from tfx_vision.components import executors, transform
 from tfx_vision.components.example_gen import example_gen_class
 from tfx_vision.conversion.beam_args import IN_PROCESS_RUNNER
 from tfx_vision.samples.files import save_image, save_video

@@ -31,7 +31,9 @@ def measure(pixels: Array, stands_for: int = 1) -> Measures:
 
 
 def mean_colour(pixels: Array) -> tuple[int, ...]:
-    return tuple(round(cv2.norm(plane, cv2.NORM_L1) / plane.size) for plane in cv2.split(pixels))
+    """Of a few hundred evenly spread rows."""
+    planes = cv2.split(pixels[:: len(pixels) // 256 | 1])
+    return tuple(round(cv2.norm(plane, cv2.NORM_L1) / plane.size) for plane in planes)
 
 
 def _thumbnail(pixels: Array) -> Array:
