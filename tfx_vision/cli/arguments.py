@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfx_vision.errors import UsageError
-from tfx_vision.schemas.options import Options, describe_options, flag
+from tfx_vision.schemas.options import Options, describe_options, flag, split_options
 from tfx_vision.schemas.tasks import TASK_NAMES, get_task
-from tfx_vision.schemas.training import ClusterOptions, TrainingOptions, split_training_options
+from tfx_vision.schemas.training import ClusterOptions, TrainingOptions
 
 _CONVERTING = {
     "convert": ("raw data to a dataset folder", ()),
@@ -135,7 +135,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     args.options.pop("beam_args", None)
     if args.command == "convert":
         # One file can serve convert and run.
-        args.options = split_training_options(args.options)[1]
+        args.options = split_options(TrainingOptions, args.options)[1]
     return args
 
 

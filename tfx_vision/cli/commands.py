@@ -15,9 +15,9 @@ from tfx_vision.console import readable_size, say
 from tfx_vision.dataset import Dataset, open_dataset
 from tfx_vision.errors import UsageError
 from tfx_vision.extras import require_tfx
-from tfx_vision.schemas.options import Options, parse_options
+from tfx_vision.schemas.options import Options, parse_options, split_options
 from tfx_vision.schemas.tasks import get_task, task_module
-from tfx_vision.schemas.training import split_training_options
+from tfx_vision.schemas.training import TrainingOptions
 
 if TYPE_CHECKING:
     from tfx_vision.validation.validate import Validation
@@ -28,7 +28,9 @@ def _print(lines: Iterable[str]) -> None:
 
 
 def _conversion_options(args: Namespace) -> Options:
-    return parse_options(get_task(args.task).options, split_training_options(args.options)[1])
+    return parse_options(
+        get_task(args.task).options, split_options(TrainingOptions, args.options)[1]
+    )
 
 
 def _dry_run(args: Namespace) -> int:

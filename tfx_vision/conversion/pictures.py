@@ -61,6 +61,14 @@ class Stored:
         return cls.of_pixels(placement.pixels(picture.pixels), codec, options.quality)
 
 
+def store_alike(
+    pictures: Sequence[Picture], options: Options, placement: Placement, codec: str | None = None
+) -> list[Stored]:
+    """A record's frames, at one size and in one codec: by default the first frame's."""
+    codec = options.codec or codec or own_codec(pictures[0])
+    return [Stored.of_picture(picture, options, placement, codec) for picture in pictures]
+
+
 def own_codec(picture: Picture) -> str:
     return "jpeg" if picture.lossy else "png"
 

@@ -21,7 +21,7 @@ class ShardWriter:
     """A shard is named after its content, so a retried or duplicated job writes nothing twice."""
 
     def __init__(self, workspace: Workspace, record: Record, split: str, prefix: str) -> None:
-        self._workspace, self._record, self._split, self._prefix = workspace, record, split, prefix
+        self._workspace, self.record, self._split, self._prefix = workspace, record, split, prefix
         self._open_files = contextlib.ExitStack()
         self._count = self._size = 0
         self.shards: list[Shard] = []
@@ -35,7 +35,7 @@ class ShardWriter:
                 self._finish()
 
     def write(self, values: Values) -> None:
-        data, facts = encode_example(self._record, values)
+        data, facts = encode_example(self.record, values)
         if len(data) > MAX_RECORD_BYTES:
             raise BadItem(
                 f"gives a record over the limit of {MAX_RECORD_BYTES >> 20} MiB; set --max-side"
@@ -44,7 +44,7 @@ class ShardWriter:
             self._finish()
         if not self._count:
             self._start()
-        self._index.extend([self._size, *(values[field.key] for field in self._record.index)])
+        self._index.extend([self._size, *(values[field.key] for field in self.record.index)])
         for part in frame_record(data):
             self._records.write(part)
             self._digest.update(part)

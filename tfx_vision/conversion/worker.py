@@ -1,8 +1,7 @@
 """One job on one worker: decode, encode and stream its shards, then leave a receipt."""
 
 import contextlib
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Any
 
 import msgspec
@@ -27,7 +26,7 @@ def main_path(item: Item) -> str:
     return (item.files or item.annotations)[0].path
 
 
-def records_of(converter: Converter[Any], item: Item, log: Log) -> Iterator[Values]:
+def records_of(converter: Converter[Any], item: Item, log: Log) -> Generator[Values, None, None]:
     with blaming(main_path(item)):
         yield from converter.records(item, log)
 
@@ -39,38 +38,39 @@ def run_job(workspace: Workspace, payload: bytes, meter: Meter) -> None:
     recipe = msgspec.msgpack.decode(storage.read_bytes(workspace.scratch("recipe")), type=Recipe)
     converter = converter_class(recipe.task)(recipe, job.threads)
     record = get_task(recipe.task).record(converter.options)
-    receipt, counts = Receipt(), Counter[str]()
+    receipt = Receipt()
     with converter.resources, ShardWriter(workspace, record, job.split, job.prefix) as writer:
         for item in job.items:
-            log, written, examples, step = Log(item), 0, set(), 0.0
-            try:
-                if item.size > _LARGE_ITEM_BYTES:
-                    with blaming(main_path(item)):
-                        step = item.size / max(converter.expected_records(item), 1)
-                with contextlib.closing(records_of(converter, item, log)) as records:  # type: ignore[type-var]
-                    for values in records:
-                        writer.write(values)
-                        receipt.statistics.add(Statistics.of(record, values))
-                        written += 1
-                        if record.index:
-                            examples.add(values[record.index[0].key])
-                        meter.advance(
-                            min(step, max(item.size - step * (written - 1), 0)), records=1
-                        )
-            except BadItem as error:
-                kept = (
-                    f"partial, the {written} records before the fault were kept: "
-                    if written
-                    else ""
-                )
-                units = 1 if written else max(item.units - len(log.problems), 1)
-                log.reject(f"{kept}{error}", path=error.path, partial=written > 0, units=units)
-            receipt.examples += len(examples) if record.index else written
-            receipt.problems += log.problems
-            receipt.barren += [] if written else [item.id]
-            counts.update(log.counts)
-            meter.advance(
-                max(item.size - step * written, 0), bad=sum(p.units for p in log.problems)
-            )
-    receipt.shards, receipt.counts = writer.shards, dict(+counts)
+            _write_item(item, converter, writer, meter, receipt)
+    receipt.shards = writer.shards
     storage.write_bytes(workspace.receipt(job.key), msgspec.json.encode(receipt))
+
+
+def _write_item(
+    item: Item, converter: Converter[Any], writer: ShardWriter, meter: Meter, receipt: Receipt
+) -> None:
+    record, log = writer.record, Log(item)
+    written, examples, step = 0, set(), 0.0
+    try:
+        if item.size > _LARGE_ITEM_BYTES:
+            with blaming(main_path(item)):
+                step = item.size / max(converter.expected_records(item), 1)
+        with contextlib.closing(records_of(converter, item, log)) as records:
+            for values in records:
+                writer.write(values)
+                receipt.statistics.add(Statistics.of(record, values))
+                written += 1
+                if record.index:
+                    examples.add(values[record.index[0].key])
+                meter.advance(min(step, max(item.size - step * (written - 1), 0)), records=1)
+    except BadItem as error:
+        kept = f"partial, the {written} records before the fault were kept: " if written else ""
+        units = 1 if written else max(item.units - len(log.problems), 1)
+        log.reject(f"{kept}{error}", path=error.path, partial=written > 0, units=units)
+    receipt.examples += len(examples) if record.index else written
+    receipt.problems += log.problems
+    receipt.barren += [] if written else [item.id]
+    for what, count in log.counts.items():
+        if count:
+            receipt.counts[what] = receipt.counts.get(what, 0) + count
+    meter.advance(max(item.size - step * written, 0), bad=sum(p.units for p in log.problems))

@@ -73,3 +73,8 @@ class Layout:
 def own_split(name: str) -> str | None:
     """The split that a path's first folder names, as in `val/a.mp4`."""
     return known_split(name.partition("/")[0])
+
+
+def image_group(name: str) -> str:
+    # Roboflow exports augmented copies of one picture as NAME.rf.HASH.jpg.
+    return name.partition(".rf.")[0]

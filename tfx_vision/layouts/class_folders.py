@@ -3,8 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Iterator
 
-from tfx_vision.layouts.base import Findings, Item, Layout, own_split
-from tfx_vision.layouts.tables import image_group
+from tfx_vision.layouts.base import Findings, Item, Layout, image_group, own_split
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options, known_split

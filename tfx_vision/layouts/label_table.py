@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts import tables
 from tfx_vision.layouts.base import Findings, Item, Layout
-from tfx_vision.layouts.tables import Columns, ImageRows, Table
+from tfx_vision.layouts.image_rows import ImageRows
+from tfx_vision.layouts.tables import Columns, Table
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.options import AnnotationOptions
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts import tables
 from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.image_rows import ImageRows
 from tfx_vision.layouts.text import read_lines
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.tasks.thumbnails import ThumbnailOptions
@@ -32,7 +33,7 @@ def _numbers(text: str) -> list[int]:
 def scan(tree: Tree, options: ThumbnailOptions, found: Findings) -> Iterator[Item]:
     """Each row of `Item.data` is ((height, width), (y1, x1, y2, x2))."""
     file = tables.table_file(tree)
-    rows = tables.ImageRows(tree, options, found)
+    rows = ImageRows(tree, options, found)
     started = False
     for line, text in read_lines(file):
         match = _ROW.fullmatch(text)

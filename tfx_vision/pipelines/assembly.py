@@ -9,8 +9,8 @@ from tfx_vision import components, storage
 from tfx_vision.components.example_gen import example_gen_class
 from tfx_vision.components.trainer import EMBEDDED_RUN_FN
 from tfx_vision.errors import UsageError
-from tfx_vision.schemas.options import parse_options
-from tfx_vision.schemas.training import TrainingOptions, split_training_options
+from tfx_vision.schemas.options import parse_options, split_options
+from tfx_vision.schemas.training import TrainingOptions
 
 # After our components, which explain a missing TFX.
 # isort: split
@@ -53,7 +53,7 @@ def create_pipeline(
     file's text into the pipeline, where TFX would upload a wheel of its folder.
     """
     out = storage.absolute(out)
-    given, options = split_training_options(options)
+    given, options = split_options(TrainingOptions, options)
     for name in {"size", "crop"} & given.keys():
         if isinstance(given[name], int | list | tuple):
             given[name] = "x".join(

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 import yaml
 
 from tfx_vision import storage
@@ -11,7 +10,7 @@ from tfx_vision.components import VisionExampleGen, VisionTrainer
 from tfx_vision.conversion.beam_args import with_package
 from tfx_vision.errors import UsageError
 from tfx_vision.pipelines.assembly import Path, create_pipeline
-from tfx_vision.schemas.options import parse_options
+from tfx_vision.schemas.options import parse_options, split_options
 from tfx_vision.schemas.training import ClusterOptions
 
 _RESERVED_SCHEMES = ("s3://", "minio://")
@@ -40,10 +39,8 @@ def compile_pipeline(
     """Returns the pipeline spec, and writes it to `output` if that is given."""
     from tfx.orchestration.kubeflow.v2 import kubeflow_v2_dag_runner as kubeflow
 
-    names = [field.name for field in msgspec.structs.fields(ClusterOptions)]
-    cluster = parse_options(
-        ClusterOptions, {name: options.pop(name) for name in names if name in options}
-    )
+    given, options = split_options(ClusterOptions, options)
+    cluster = parse_options(ClusterOptions, given)
     if not cluster.container_image:
         raise UsageError(
             "Give --container-image: the image that you built from the project's Dockerfile."

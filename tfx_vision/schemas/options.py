@@ -170,6 +170,14 @@ def describe_options(kind: type[msgspec.Struct]) -> Iterator[Described]:
         yield Described(field.name, notes.get("title") or "|".join(choices), meaning, default)
 
 
+def split_options(
+    kind: type[msgspec.Struct], given: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that are of this kind, and the others."""
+    own = {name: value for name, value in given.items() if name in kind.__struct_fields__}
+    return own, {name: value for name, value in given.items() if name not in own}
+
+
 def parse_options(kind: type[StructT], given: Mapping[str, Any]) -> StructT:
     """Checks values from Python, flags or YAML. None leaves an option at its default."""
     fields = {field.name: field for field in msgspec.structs.fields(kind)}

@@ -1,7 +1,6 @@
 """Options of the pipeline's later stages, and of its steps on a cluster."""
 
 import re
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 import msgspec
@@ -39,12 +38,6 @@ class TrainingOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_
     def trainer_config(self) -> dict[str, Any]:
         """With what only training reads, so that changing it does not run Transform again."""
         return self.custom_config() | {"batch_size": self.batch_size, "cache_mb": self.cache_mb}
-
-
-def split_training_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The training options, and the others."""
-    training = {k: v for k, v in given.items() if k in TrainingOptions.__struct_fields__}
-    return training, {k: v for k, v in given.items() if k not in training}
 
 
 def _size(text: str) -> list[int]:

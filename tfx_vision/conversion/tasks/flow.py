@@ -9,7 +9,7 @@ import numpy as np
 
 from tfx_vision.conversion.converter import Log, Recipe, blaming, class_facts
 from tfx_vision.conversion.legacy import ImportingConverter
-from tfx_vision.conversion.pictures import Stored, describe, load_picture, own_codec, read_source
+from tfx_vision.conversion.pictures import Stored, describe, load_picture, read_source, store_alike
 from tfx_vision.conversion.threads import ordered_map
 from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows, at_rate
 from tfx_vision.errors import BadItem, UsageError
@@ -161,10 +161,7 @@ class FlowConverter(ImportingConverter[FlowOptions]):
                     _check_size(invalid, size)
                 field = field.only(invalid == 0)
             fields.append(self._store(field, placement))
-        codec = self.options.codec or own_codec(pictures[0])
-        stored = [
-            Stored.of_picture(picture, self.options, placement, codec) for picture in pictures
-        ]
+        stored = store_alike(pictures, self.options, placement)
         return self._values(item.id, item.group, stored, fields, -1)
 
     def from_record(self, source_id: str, group: str, features: Features) -> Values:
@@ -182,10 +179,7 @@ class FlowConverter(ImportingConverter[FlowOptions]):
         pictures = [decode_image(data) for data in encoded]
         # A second round of JPEG would move the values away from that loader's.
         unchanged = all(picture.size == size and picture.original for picture in pictures)
-        codec = self.options.codec or (own_codec(pictures[0]) if unchanged else "png")
-        stored = [
-            Stored.of_picture(picture, self.options, placement, codec) for picture in pictures
-        ]
+        stored = store_alike(pictures, self.options, placement, None if unchanged else "png")
         vectors = np.frombuffer(motion, "<f4").reshape(count, *size, 2)[: len(encoded) - 1]
         fields = [self._store(FlowField.checked(field), placement) for field in vectors]
         label = features[schema.LABEL.key][0]

@@ -7,7 +7,7 @@ import cv2
 
 from tfx_vision.conversion.converter import Log, Recipe
 from tfx_vision.conversion.legacy import ImportingConverter
-from tfx_vision.conversion.pictures import Stored, describe, load_picture, own_codec
+from tfx_vision.conversion.pictures import Stored, describe, load_picture, own_codec, store_alike
 from tfx_vision.conversion.threads import ordered_map
 from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows, at_rate
 from tfx_vision.errors import BadItem, UsageError
@@ -118,10 +118,7 @@ class TripletConverter(ImportingConverter[TripletOptions]):
                 Picture(cv2.cvtColor(p.pixels, cv2.COLOR_BGR2RGB), p.lossy) for p in pictures
             ]
         placement = Placement.plan(pictures[0].size, self.options)
-        codec = self.options.codec or own_codec(pictures[0])
-        stored = [
-            Stored.of_picture(picture, self.options, placement, codec) for picture in pictures
-        ]
+        stored = store_alike(pictures, self.options, placement)
         return self._values(source_id, group, _video_name(features), numbers, stored)
 
     @staticmethod

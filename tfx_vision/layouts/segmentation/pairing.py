@@ -4,8 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from tfx_vision.layouts.base import Findings, Item
-from tfx_vision.layouts.tables import image_group
+from tfx_vision.layouts.base import Findings, Item, image_group
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
 

@@ -1,0 +1,80 @@
+"""Matching an annotation file's rows to images, groups and splits."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tfx_vision.errors import BadItem, UsageError
+from tfx_vision.layouts.base import Findings, Item, image_group, own_split
+from tfx_vision.layouts.tables import column, names_image, plain, table_file
+from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.schemas.options import AnnotationOptions, known_split
+
+
+class ImageRows:
+    """Collects an annotation file's rows into one item per image."""
+
+    def __init__(
+        self, tree: Tree, options: AnnotationOptions, found: Findings, header: Sequence[str] = ()
+    ) -> None:
+        self._table = table_file(tree).path
+        self._images = Tree(options.image_root) if options.image_root else tree
+        self._found = found
+        self._entries: dict[str, Entry] = {}
+        self._items: dict[str, tuple[Item, list[int]]] = {}
+        self._group = column(header, [plain(options.group_by or "")] if options.group_by else [])
+        found.grouped_by_column |= self._group is not None
+        named = (
+            [plain(options.split_column)] if options.split_column else ["split", "set", "subset"]
+        )
+        self._split = column(header, named)
+        self._any_split_name = bool(options.split_column)
+        if options.split_column and self._split is None:
+            raise UsageError(
+                f"{tree.path} has no column {options.split_column!r}. "
+                f"It has: {', '.join(header) or 'no header'}"
+            )
+
+    def add(self, line: int, written: str, row: object, cells: Sequence[str] = ()) -> None:
+        """Appends `row` to the image's `Item.data`. Raises BadItem if the image is not there."""
+        entry = self._entries.get(written) or self._entries.setdefault(
+            written, self._locate(written)
+        )
+        group = image_group(entry.name) if self._group is None else cells[self._group]
+        split = own_split(entry.name) if self._split is None else self._split_of(cells[self._split])
+        if not group:
+            raise BadItem("has nothing in the --group-by column; fill it in")
+        if entry.name not in self._items:
+            item = Item(entry.name, group, (entry.file,), data=[], split=split, table=self._table)
+            self._items[entry.name] = item, []
+        item, lines = self._items[entry.name]
+        if (item.group, item.split) != (group, split):
+            raise BadItem(
+                f"gives {written} another split or group than line {lines[0]}; make them agree"
+            )
+        item.data.append(row)
+        lines.append(line)
+
+    def items(self) -> Iterator[Item]:
+        for item, lines in self._items.values():
+            item.lines, item.units = tuple(lines), len(lines)
+            yield item
+
+    def _split_of(self, cell: str) -> str:
+        if split := known_split(cell):
+            return split
+        if self._any_split_name and re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", cell):
+            return cell.lower()
+        raise BadItem(
+            f"{cell!r} is not a split; write train, eval or test, "
+            "or name the column with --split-column"
+        )
+
+    def _locate(self, written: str) -> Entry:
+        if not written:
+            raise BadItem("names no image; fill in the path or remove the row")
+        name = self._images.relative(written)
+        # Open Images and Kaggle give ids without a suffix.
+        for suffix in ("",) if names_image(name) else ("", ".jpg", ".jpeg", ".png"):
+            if entry := self._images.find(name + suffix):
+                return entry
+        raise BadItem(f"{written} is not in {self._images.root}; correct the path or --image-root")
