@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 
@@ -5,6 +6,7 @@ import pytest
 
 import tfx_vision
 from tests.support import command, numbered, python, write
+from tfx_vision import console
 from tfx_vision.cli.main import main
 from tfx_vision.samples.files import save_video
 
@@ -77,13 +79,16 @@ def test_dry_run_estimates_and_writes_nothing(cli, sample, tmp_path):
     ("arguments", "message"),
     [
         (["--height", 8], "--height and --width together"),
-        (["--quality", "best"], "--quality cannot be 'best'"),
-        (["--fit", "squash"], "--fit cannot be"),
+        (["--quality", "best"], "--quality cannot be 'best': give a whole number"),
+        (["--fit", "squash"], "write crop|pad|stretch"),
         (["--splits", "90/10"], "NAME=VALUE"),
         (["--shard-prefix", "train=../x"], "only letters"),
         (["--layout", "voc"], "vimeo90k"),
-        (["--clip-length", 4], "unrecognized"),
-        (["--train-steps", 4], "unrecognized"),
+        (["--clip-length", 4], "does not take --clip-length"),
+        (["--train-steps", 4], "does not take --train-steps"),
+        (["--hieght", 4], "Did you mean --height?"),
+        (["--size", 4], "give --height and --width"),
+        (["--runner=Dask"], "Beam's arguments go after --"),
         (["--eval-input", "nowhere"], "does not exist"),
     ],
 )
@@ -118,3 +123,22 @@ def test_a_command_that_needs_tfx_says_so(cli, monkeypatch):
 def test_python_options_are_checked_too(raw, tmp_path):
     with pytest.raises(tfx_vision.UsageError, match=r"'hieght' is not an option.*height"):
         tfx_vision.convert("triplets", raw, tmp_path / "out", hieght=8)
+
+
+def test_fractions_need_no_leading_zero(convert, raw):
+    save_video(raw / "a.mp4", numbered(3))
+    options = convert("triplets", raw, splits="train=.9,eval=.1", max_reject_fraction=".5").options
+    assert (options.splits, options.max_reject_fraction) == ({"train": 0.9, "eval": 0.1}, 0.5)
+
+
+def test_input_for_another_task_is_named_as_such(convert, raw):
+    save_video(raw / "a.mp4", numbered(3))
+    with pytest.raises(tfx_vision.UsageError, match="could be input for: flow, triplets"):
+        convert("segmentation", raw)
+
+
+def test_progress_in_a_log_file_is_whole_lines():
+    with console.reporting(log := io.StringIO()), console.progress_bar("Converting", 4) as bar:
+        bar.update(2)
+        bar.refresh()
+    assert log.getvalue().startswith("Converting:  50%") and "\r" not in log.getvalue()

@@ -15,6 +15,7 @@ from tests.support import batches, ids, numbered, photo, records, write
 from tfx_vision import components, pipelines
 from tfx_vision.components import executors, transform
 from tfx_vision.components.example_gen import example_gen_class
+from tfx_vision.conversion import worker
 from tfx_vision.conversion.beam_args import IN_PROCESS_RUNNER
 from tfx_vision.samples.files import save_image, save_video
 from tfx_vision.samples.tasks import write_sample
@@ -333,3 +334,22 @@ def test_transforms_graph_turns_a_record_into_the_evaluation_batch(tmp_path, tas
     for key in {"flow": ["video", "motion"], "tracking": ["exemplar"]}.get(task, ["image"]):
         np.testing.assert_allclose(made[key], batch[key], atol=1e-6)
     np.testing.assert_allclose(made["channel_mean"][0], dataset.mean, rtol=1e-6)
+
+
+def test_an_interrupted_examplegen_keeps_its_finished_shards(tmp_path, monkeypatch):
+    source = write_sample("triplets", tmp_path / "raw")
+    seen, records_of = [], worker.records_of
+
+    def counted(converter, item, log):
+        seen.append(item.id)
+        if len(seen) == 20:
+            raise OSError("the disk went away")
+        return records_of(converter, item, log)
+
+    monkeypatch.setattr(worker, "records_of", counted)
+    with pytest.raises(Exception, match="the disk went away"):
+        launch(tmp_path, components.TripletExampleGen(source, workers=1))
+    launch(tmp_path, components.TripletExampleGen(source, workers=1))
+    assert len(seen) < len(set(seen)) + 10
+    resumed = outputs(tmp_path, "examples")[-1]
+    assert records(resumed) == records(tfx_vision.convert("triplets", source, tmp_path / "plain"))

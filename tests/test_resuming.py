@@ -173,3 +173,12 @@ def test_lanes_in_child_processes_give_the_same_bytes(sample, tmp_path, monkeypa
         tfx_vision.convert("segmentation", source, tmp_path / "out", workers=2)
     ) == contents(dataset)
     assert converted == []
+
+
+def test_ctrl_c_in_a_single_lane_stays_an_interrupt(sample, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(worker, "records_of", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        tfx_vision.convert("triplets", sample("triplets")[0], tmp_path / "out", workers=1)

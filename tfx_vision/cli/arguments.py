@@ -1,6 +1,7 @@
 """The command line, with flags derived from the option declarations."""
 
 import argparse
+import difflib
 from collections.abc import Sequence
 from typing import Any
 
@@ -118,7 +119,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Besides the usual attributes, the result has `options` and `beam_args`."""
     ours = list(argv[: argv.index("--")] if "--" in argv else argv)
     parser = build_parser(next((word for word in ours if word in TASK_NAMES), None))
-    args = parser.parse_args(ours)
+    args, unknown = parser.parse_known_args(ours)
+    if unknown:
+        raise UsageError(_not_understood(args, unknown[0]))
     if not (args.command or args.version):
         parser.print_help()
         parser.exit(2)
@@ -137,6 +140,22 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         # One file can serve convert and run.
         args.options = split_options(TrainingOptions, args.options)[1]
     return args
+
+
+def _not_understood(args: argparse.Namespace, word: str) -> str:
+    name = word.partition("=")[0]
+    line = " ".join(filter(None, ["tfx-vision", args.command, getattr(args, "task", None)]))
+    remedy = f"`{line} --help` lists what it takes."
+    if args.command in _CONVERTING and name.startswith("--"):
+        kinds = (get_task(args.task).options, *_CONVERTING[args.command][1])
+        flags = [flag(option) for kind in kinds for option in kind.__struct_fields__]
+        if name in ("--size", "--crop"):
+            remedy = "To resize what is stored, give --height and --width, or --max-side."
+        elif close := difflib.get_close_matches(name, flags, 1, 0.75):
+            remedy = f"Did you mean {close[0]}?"
+        else:
+            remedy += " Beam's arguments go after --."
+    return f"`{line}` does not take {name}. {remedy}"
 
 
 def _read_config(path: str) -> dict[str, Any]:

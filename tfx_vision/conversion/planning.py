@@ -16,6 +16,7 @@ from tfx_vision.layouts.tree import Tree, join
 from tfx_vision.machine import older_objects_frozen
 from tfx_vision.schemas.manifest import FORMAT_VERSION, Labels
 from tfx_vision.schemas.options import Options, known_split
+from tfx_vision.schemas.tasks import TASK_NAMES
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,18 @@ def _choose_layout(layouts: Sequence[Layout], tree: Tree, name: str | None) -> L
     known = "".join(f"\n  {layout.name}: {layout.expects}" for layout in layouts)
     if name:
         raise UsageError(f"This task has no layout {name!r}. It reads:{known}")
-    raise UsageError(f"{tree.path} matches no layout of this task. It reads:{known}")
+    others = [
+        t for t in TASK_NAMES if any(_fits(each, tree) for each in converter_class(t).layouts)
+    ]
+    hint = f"\nIt could be input for: {', '.join(others)}" if others else ""
+    raise UsageError(f"{tree.path} matches no layout of this task. It reads:{known}{hint}")
+
+
+def _fits(layout: Layout, tree: Tree) -> bool:
+    try:
+        return not tree.file and layout.detect(tree)
+    except BadItem:
+        return False
 
 
 def _scan(

@@ -90,6 +90,11 @@ class Runner:
         except KeyboardInterrupt:
             self._stop()
             raise
+        except RuntimeError as error:
+            # A single lane runs on this thread, where Beam wraps Ctrl-C like any other error.
+            if isinstance(error.__context__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            raise
         finally:
             finished.set()
             watcher.join()

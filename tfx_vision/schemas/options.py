@@ -188,6 +188,9 @@ def parse_options(kind: type[StructT], given: Mapping[str, Any]) -> StructT:
             raise UsageError(f"{name!r} is not an option of this task. It takes: {known}")
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
+        if isinstance(value, str) and "float" in str(fields[name].type):
+            # msgspec reads numbers as JSON does, which has no `.5`.
+            value = re.sub(r"(?<![\w.])\.(?=\d)", "0.", value)
         if isinstance(value, str) and "dict[" in str(fields[name].type):
             value = _pairs(name, value)
         if value is not None:
@@ -197,8 +200,15 @@ def parse_options(kind: type[StructT], given: Mapping[str, Any]) -> StructT:
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
         if name := re.split(r"\W", place)[0]:
-            cause = f"{flag(name)} cannot be {given[name]!r}: {cause.replace(' | null', '')}"
+            cause = f"{flag(name)} cannot be {given[name]!r}: {_remedy(kind, name, cause)}"
         raise UsageError(cause) from None
+
+
+def _remedy(kind: type[msgspec.Struct], name: str, complaint: str) -> str:
+    option = next(option for option in describe_options(kind) if option.name == name)
+    if bound := re.match(r"Expected `(int|float)[^`]*`( [<>]=? \S+)?", complaint):
+        return f"give a {'whole ' * (bound[1] == 'int')}number{bound[2] or ''}"
+    return f"write {option.value or 'true or false'}"
 
 
 def _pairs(name: str, text: str) -> dict[str, str]:
