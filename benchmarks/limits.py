@@ -12,7 +12,7 @@ import simplejpeg
 from benchmarks.harness import CORES, timed
 from benchmarks.peers import converters
 from benchmarks.workloads import footage
-from tfx_vision.media.flow import compute_flow, working_size
+from tfx_vision.media.flow import FlowEstimator
 
 
 def on_all_cores(function, values) -> float:
@@ -64,12 +64,13 @@ def writing(task: str, source: Path, options: dict) -> float:
     size, count = (options["height"], options["width"]), len(items) * _decode_video(items[0])
     seconds = on_all_cores(_decode_video, items) + _encode(size, count, 95)
     if task == "flow":
+        estimator = FlowEstimator("dis", (240, 320), size)
         grey = [
             cv2.cvtColor(f, cv2.COLOR_RGB2GRAY)
-            for f in itertools.islice(footage(working_size((240, 320), size)), 400)
+            for f in itertools.islice(footage(estimator.size), 400)
         ]
         seconds += on_all_cores(
-            lambda n: compute_flow(grey[n % 399], grey[n % 399 + 1], "dis", size).size,
+            lambda n: estimator(grey[n % 399], grey[n % 399 + 1]).size,
             range(count * 15 // 16),
         )
     return seconds

@@ -63,9 +63,9 @@ def triplets(path, height, width, quality=95):
 
 def flow(path, height, width):
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    estimator.setFinestScale(1)
+    estimator.setFinestScale(0)
     estimator.setVariationalRefinementIterations(3)
-    working = (128 * width // height, 128)
+    working = (64 * width // height, 64)
     for clip in _chunks(
         (cv2.resize(f, working, interpolation=cv2.INTER_AREA) for f in _frames(path)), 16
     ):
@@ -78,7 +78,7 @@ def flow(path, height, width):
             ],
             "motion": [
                 (
-                    cv2.resize(f, (width, height), interpolation=cv2.INTER_AREA) * (height / 128)
+                    cv2.resize(f, (width, height), interpolation=cv2.INTER_AREA) * (height / 64)
                 ).tobytes()
                 for f in fields
             ],

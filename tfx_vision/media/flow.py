@@ -68,21 +68,24 @@ def _decode_kitti(data: bytes) -> FlowField:
     return FlowField(vectors).only(bgr[..., 0] > 0)
 
 
-def working_size(source: Size, stored: Size) -> Size:
-    """Where flow is computed: at the stored size, or above it when that is too small to track."""
-    wanted = max(min(stored), min(min(source), _WORKING_SIDE), _SMALLEST_SIDE)
-    factor = wanted / min(stored)
-    return round(stored[0] * factor), round(stored[1] * factor)
+class FlowEstimator:
+    """Computes flow between grey frames of `size`, to be stored at a size that is no larger."""
 
+    def __init__(self, method: str, source: Size, stored: Size) -> None:
+        self._method = method
+        side = max(min(stored), min(min(source), _WORKING_SIDE), _SMALLEST_SIDE)
+        # DIS works at half size. For small fields, spare it the halving and the doubling.
+        self._is_halved = method == "dis" and side == _WORKING_SIDE >= 3 * min(stored)
+        factor = side / min(stored) / (2 if self._is_halved else 1)
+        self.size: Size = round(stored[0] * factor), round(stored[1] * factor)
 
-def compute_flow(first: Array, second: Array, method: str, stored: Size) -> Array:
-    """Flow from one grey frame to the next, at their size."""
-    if method == "farneback":
-        return cv2.calcOpticalFlowFarneback(first, second, None, 0.5, 4, 15, 3, 5, 1.1, 0)
-    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    # The preset stops at a quarter of the resolution.
-    estimator.setFinestScale(1)
-    if first.shape[0] >= 3 * stored[0]:
-        # On Sintel, KITTI and FlyingChairs, what the last two rounds refine is lost in shrinking.
-        estimator.setVariationalRefinementIterations(3)
-    return estimator.calc(first, second, None)
+    def __call__(self, first: Array, second: Array) -> Array:
+        if self._method == "farneback":
+            return cv2.calcOpticalFlowFarneback(first, second, None, 0.5, 4, 15, 3, 5, 1.1, 0)
+        estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        # The preset stops at a quarter of the resolution.
+        estimator.setFinestScale(0 if self._is_halved else 1)
+        if self._is_halved:
+            # On Sintel, KITTI and FlyingChairs, shrinking loses what two more rounds would refine.
+            estimator.setVariationalRefinementIterations(3)
+        return estimator.calc(first, second, None)

@@ -17,7 +17,7 @@ from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.flow import chairs, class_videos, hmdb51, kinetics, kitti, sintel, ucf101
 from tfx_vision.layouts.tfrecords import Features, by_content, records_layout
 from tfx_vision.limits import MAX_RECORD_BYTES
-from tfx_vision.media.flow import FlowField, compute_flow, decode_flow, working_size
+from tfx_vision.media.flow import FlowEstimator, FlowField, decode_flow
 from tfx_vision.media.geometry import Array, Placement, resize, size_of
 from tfx_vision.media.images import decode_image, encode_png
 from tfx_vision.media.masks import decode_mask
@@ -45,6 +45,7 @@ class _Frame:
     stored: Stored
     grey: Array
     placement: Placement
+    estimator: FlowEstimator
     field_to_next: _StoredField | None = None
 
 
@@ -131,15 +132,17 @@ class FlowConverter(ImportingConverter[FlowOptions]):
                 f"gives clips over the limit of {MAX_RECORD_BYTES >> 20} MiB; "
                 "set --max-side or --clip-length"
             )
-        pixels = frame.rgb(working_size(frame.size, placement.scaled))
+        estimator = FlowEstimator(self.options.flow_method, frame.size, placement.scaled)
+        pixels = frame.rgb(estimator.size)
         scaled = placement.frame(resize(pixels, placement.scaled))
         stored = Stored.of_pixels(scaled, self.options.codec or "jpeg", self.options.quality)
-        return _Frame(number, stored, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), placement)
+        return _Frame(
+            number, stored, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), placement, estimator
+        )
 
     def _computed(self, pair: tuple[_Frame, _Frame]) -> _StoredField:
-        placement, method = pair[0].placement, self.options.flow_method
-        vectors = compute_flow(pair[0].grey, pair[1].grey, method, placement.scaled)
-        return self._store(FlowField(vectors), placement)
+        first, second = pair
+        return self._store(FlowField(first.estimator(first.grey, second.grey)), first.placement)
 
     def _truth_clip(self, item: Item) -> Values:
         pictures = [load_picture(file) for file in item.files]
@@ -190,7 +193,8 @@ class FlowConverter(ImportingConverter[FlowOptions]):
     def _store(self, field: FlowField, placement: Placement) -> _StoredField:
         vectors, valid = placement.flow(field.vectors, field.valid)
         # OpenCV's own magnitude rounds differently with the buffer's alignment.
-        lengths = np.sqrt(np.square(vectors[..., 0]) + np.square(vectors[..., 1]))
+        squares = np.square(vectors)
+        lengths = np.sqrt(squares[..., 0] + squares[..., 1])
         longest = float(lengths.max())
         if longest > np.finfo(self.options.flow_dtype).max:
             raise BadItem(
