@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks import writing
+from benchmarks import limits, writing
 from benchmarks.harness import fresh, in_turn, isolated, memory_mb, ratio, timed
 from benchmarks.workloads import ALL, clips
 
@@ -29,20 +29,23 @@ def _read(dataset: Path, options: dict) -> float:
     return memory_mb()
 
 
-def cores(inputs: Path, work: Path, repeats: int) -> dict:
-    def on(name: str, count: int):
-        return lambda: isolated(
-            _convert, name, ALL[name].source(inputs / name), work / "out", cores=count
-        )[0]
+def _codecs(name: str, source: Path) -> float:
+    return limits.writing(ALL[name].task, source, ALL[name].options)
 
-    seconds = {
-        name: in_turn(repeats, one=on(name, 1), two=on(name, 2))
-        for name in ("long-video", "classification")
-    }
-    return {
-        f"2 cores over 1: {ALL[name].description}": ratio(each["one"], each["two"])
-        for name, each in seconds.items()
-    }
+
+def cores(inputs: Path, work: Path, repeats: int) -> dict:
+    def on(count: int, name: str):
+        source = ALL[name].source(inputs / name)
+        return lambda: isolated(_convert, name, source, work / "out", cores=count)[0]
+
+    def codecs_on(count: int):
+        source = ALL["triplets"].source(inputs / "triplets")
+        return lambda: isolated(_codecs, "triplets", source, cores=count)
+
+    pairs = {ALL[n].description: (on(1, n), on(2, n)) for n in ("long-video", "classification")}
+    pairs["the codecs alone, on 8 clips"] = codecs_on(1), codecs_on(2)
+    seconds = {what: in_turn(repeats, one=one, two=two) for what, (one, two) in pairs.items()}
+    return {f"2 cores over 1: {what}": ratio(s["one"], s["two"]) for what, s in seconds.items()}
 
 
 def _linked(paths: list[Path], folder: Path, copies: int) -> Path:

@@ -16,6 +16,9 @@ from tfx_vision.layouts.base import Item
 from tfx_vision.schemas.tasks import get_task
 from tfx_vision.schemas.wire import encode_example
 
+# Storing compressed video as raw pixels multiplies its size by a few hundred.
+_UNHEARD_OF_GROWTH = 1000
+
 
 class Estimate(NamedTuple):
     records: int
@@ -48,6 +51,8 @@ def require_space(recipe: Recipe, items: Sequence[Item], out: str) -> None:
     if storage.is_remote(out) or not items:
         return
     free = shutil.disk_usage(out if os.path.exists(out) else os.path.dirname(out)).free
+    if sum(item.size for item in items) * _UNHEARD_OF_GROWTH < free:
+        return
     # One probe settles the usual case. A refusal rests on many.
     for probes, margin in ((1, 50), (32, 1)):
         needed = estimate(recipe, items, probes).size

@@ -41,7 +41,10 @@ class Stored:
         direct = codec == "jpeg" and size == placement.output and halves_colour(size)
         if direct and (planes := frame.jpeg_planes(size)):
             return cls(
-                encode_planes(planes, options.quality), codec, size, measure(planes.sample, 4)
+                encode_planes(planes, options.quality),
+                codec,
+                size,
+                measure(planes.sample, planes.luma),
             )
         return cls.of_pixels(placement.frame(frame.rgb(size)), codec, options.quality)
 

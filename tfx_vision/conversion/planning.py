@@ -13,7 +13,6 @@ from tfx_vision.conversion.converter import Recipe, converter_class
 from tfx_vision.errors import BadItem, DataError, UsageError
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.tree import Tree, join
-from tfx_vision.machine import older_objects_frozen
 from tfx_vision.schemas.manifest import FORMAT_VERSION, Labels
 from tfx_vision.schemas.options import Options, known_split
 from tfx_vision.schemas.tasks import TASK_NAMES
@@ -53,7 +52,6 @@ class Plan:
         return digest.hexdigest()
 
 
-@older_objects_frozen()
 def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
     converter = converter_class(task)
     extra = (("eval", options.eval_input), ("test", options.test_input))

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -36,19 +36,28 @@ def _run_lane(lane: Lane, work: Callable[[Lane], int]) -> int:
     return work(lane)
 
 
-class RunLanes(beam.PTransform):
-    """Spreads lanes over the workers. `Create` shuffles them, so no runner fuses them into one."""
+def _keyed_lanes(_: bytes, lanes: Sequence[Lane]) -> Iterable[tuple[int, Lane]]:
+    return enumerate(lanes)
 
-    def __init__(self, work: Callable[[Lane], int], lanes: Sequence[Lane]) -> None:
+
+def _run_keyed(keyed: tuple[int, Iterable[Lane]], work: Callable[[Lane], int]) -> list[int]:
+    return [work(lane) for lane in keyed[1]]
+
+
+class RunLanes(beam.PTransform):
+    """Spreads lanes over the workers, through a shuffle so that no runner fuses them into one."""
+
+    def __init__(self, work: Callable[[Lane], int], lanes: Sequence[Lane], is_local: bool) -> None:
         super().__init__()
-        self._work, self._lanes = work, lanes
+        self._work, self._lanes, self._is_local = work, lanes, is_local
 
     def expand(self, begin: Any) -> Any:
-        return (
-            begin
-            | "Lanes" >> beam.Create(self._lanes, reshuffle=True)
-            | "Work" >> beam.Map(_run_lane, self._work)
-        )
+        if self._is_local:
+            # What `Create` does, in a third of the steps. Beam takes 20 ms to set each one up.
+            lanes = begin | beam.Impulse() | beam.FlatMap(_keyed_lanes, self._lanes)
+            return lanes | beam.GroupByKey() | "Work" >> beam.Map(_run_keyed, self._work)
+        lanes = begin | "Lanes" >> beam.Create(self._lanes, reshuffle=True)
+        return lanes | "Work" >> beam.Map(_run_lane, self._work)
 
 
 class Runner:
@@ -85,7 +94,9 @@ class Runner:
             pipeline = beam.Pipeline(options=self._options(count))
             work = LaneWork(step, self._workspace, stage, shared)
             apart = in_processes and shared and count > 1
-            pipeline | title >> RunLanes(InChildProcess(work) if apart else work, lanes)
+            pipeline | title >> RunLanes(
+                InChildProcess(work) if apart else work, lanes, self.is_local
+            )
             pipeline.run().wait_until_finish()
         except KeyboardInterrupt:
             self._stop()
@@ -109,7 +120,10 @@ class Runner:
 
     def _options(self, lanes: int) -> Any:
         if self.is_local:
-            defaults = [f"--direct_num_workers={min(lanes, self.workers)}"]
+            defaults = [
+                f"--direct_num_workers={min(lanes, self.workers)}",
+                "--no_pipeline_type_check",
+            ]
             return PipelineOptions([*defaults, *self._beam_args, f"--runner={IN_PROCESS_RUNNER}"])
         # Dask would put 128 lanes in one task.
         is_dask = "dask" in (flag_value(self._beam_args, "runner") or "").lower()

@@ -62,25 +62,33 @@ def _trace(reader: Reader) -> Any:
             records[name] = Parsed({key: data}, size, _CODECS)
         return reader.serve(records)
 
-    specs = {name: tf.TensorSpec(shape, tf.string) for name, (_, shape) in reader.served.items()}
-    return tf.function(one, autograph=False).get_concrete_function(specs)
+    def many(requests: Mapping[str, tf.Tensor]) -> Batch:
+        outputs = traced.structured_outputs.items()
+        specs = {key: tf.TensorSpec(value.shape, value.dtype) for key, value in outputs}
+        return tf.map_fn(traced, requests, fn_output_signature=specs)
+
+    traced = tf.function(one, autograph=False).get_concrete_function(request_specs(reader, ()))
+    return tf.function(many, autograph=False).get_concrete_function(request_specs(reader))
+
+
+def request_specs(reader: Reader, batch: tuple[None, ...] = (None,)) -> dict[str, tf.TensorSpec]:
+    return {
+        name: tf.TensorSpec([*batch, *shape], tf.string, name)
+        for name, (_, shape) in reader.served.items()
+    }
 
 
 def input_specs(reader: Reader) -> dict[str, tf.TensorSpec]:
     """What `preprocess` gives for one request."""
     return {
-        key: tf.TensorSpec(value.shape, value.dtype)
+        key: tf.TensorSpec(value.shape[1:], value.dtype)
         for key, value in _trace(reader).structured_outputs.items()
     }
 
 
 def preprocess(reader: Reader, requests: Mapping[str, tf.Tensor]) -> Batch:
     """Maps a batch of JPEG or PNG bytes for each of `reader.served` to uint8 model inputs."""
-    return tf.map_fn(
-        _trace(reader),
-        {name: requests[name] for name in reader.served},
-        fn_output_signature=input_specs(reader),
-    )
+    return _trace(reader)({name: requests[name] for name in reader.served})
 
 
 def model_inputs(reader: Reader, requests: Mapping[str, tf.Tensor], scaling: Scaling) -> Batch:

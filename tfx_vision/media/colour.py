@@ -35,12 +35,13 @@ _BT2020_LUMA = np.array([[0.2627, 0.6780, 0.0593]], np.float32)
 _WHITE_NITS, _PEAK_NITS = 203.0, 1000.0
 _KNEE = 0.75
 _LEVELS = 4096
+_SAMPLE_SIDE = 64
 
 _per_thread = threading.local()
 
 
 class JpegPlanes(NamedTuple):
-    """Full-range BT.601 with colour at half size, as in JPEG, and every fourth pixel as RGB."""
+    """Full-range BT.601 with colour at half size, as in JPEG, and a sample of it as RGB."""
 
     luma: Array
     blue: Array
@@ -83,13 +84,13 @@ def frame_to_jpeg_planes(frame: av.VideoFrame, size: Size) -> JpegPlanes | None:
         dst_color_range=_FULL_RANGE,
     )
     luma, blue, red = _planes(scaled, 8)
-    sampled = cv2.merge([luma[::2, ::2], blue, red])
     if frame.colorspace in _LUMA_WEIGHTS:
-        tint, blue, red = cv2.split(cv2.transform(sampled, _to_bt601(frame.colorspace)))
+        halved = cv2.merge([luma[::2, ::2], blue, red])
+        tint, blue, red = cv2.split(cv2.transform(halved, _to_bt601(frame.colorspace)))
         luma = cv2.addWeighted(luma, 1, cv2.resize(tint, size[::-1]), 0.5, -64)
-    return JpegPlanes(
-        luma, blue, red, cv2.transform(sampled, _yuv_to_rgb(frame.colorspace, True, 8))
-    )
+    step = max(1, min(size) // (2 * _SAMPLE_SIDE))
+    sample = cv2.merge([luma[:: 2 * step, :: 2 * step], blue[::step, ::step], red[::step, ::step]])
+    return JpegPlanes(luma, blue, red, cv2.transform(sample, _yuv_to_rgb(0, True, 8)))
 
 
 def _planes(frame: av.VideoFrame, bits: int) -> Iterator[Array]:

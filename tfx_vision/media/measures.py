@@ -19,15 +19,17 @@ class Measures(NamedTuple):
     thumbnail: Array
 
 
-def measure(pixels: Array, stands_for: int = 1) -> Measures:
-    """Each of a sample's pixels `stands_for` several of the picture's."""
-    count = pixels.shape[0] * pixels.shape[1] * stands_for
+def measure(pixels: Array, luma: Array | None = None) -> Measures:
+    """Given the whole picture's `luma`, `pixels` may be a sample of it."""
+    whole = pixels if luma is None else luma
+    count = whole.shape[0] * whole.shape[1]
     # OpenCV's norms are several times as fast as its sums and means, but take one channel.
     planes = cv2.split(pixels)
-    sums = [round(cv2.norm(plane, cv2.NORM_L1)) * stands_for for plane in planes]
-    squares = [round(cv2.norm(plane, cv2.NORM_L2SQR)) * stands_for for plane in planes]
+    stands_for = count / planes[0].size
+    sums = [round(cv2.norm(plane, cv2.NORM_L1) * stands_for) for plane in planes]
+    squares = [round(cv2.norm(plane, cv2.NORM_L2SQR) * stands_for) for plane in planes]
     variance = max(count * square - total**2 for total, square in zip(sums, squares, strict=True))
-    return Measures(count, sums, squares, math.sqrt(max(variance, 0)) / count, _thumbnail(pixels))
+    return Measures(count, sums, squares, math.sqrt(max(variance, 0)) / count, _thumbnail(whole))
 
 
 def mean_colour(pixels: Array) -> tuple[int, ...]:
@@ -38,12 +40,15 @@ def mean_colour(pixels: Array) -> tuple[int, ...]:
 
 def _thumbnail(pixels: Array) -> Array:
     # Sampling to a power of two first keeps every step on OpenCV's vectorised paths.
-    side = 256 if pixels.size > 3 * 720 * 720 else 128 if pixels.size > 3 * 128 * 128 else 64
-    if pixels.size < 3 * 400 * 400:
-        grey = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (side, side))
-    else:
-        grey = cv2.cvtColor(cv2.resize(pixels, (side, side)), cv2.COLOR_RGB2GRAY)
-    return resize(grey, _THUMBNAIL)
+    count = pixels.shape[0] * pixels.shape[1]
+    side = 256 if count > 720 * 720 else 128 if count > 128 * 128 else 64
+    if count < 400 * 400:
+        return resize(cv2.resize(_grey(pixels), (side, side)), _THUMBNAIL)
+    return resize(_grey(cv2.resize(pixels, (side, side))), _THUMBNAIL)
+
+
+def _grey(pixels: Array) -> Array:
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
 def sketch(thumbnail: Array) -> list[int]:

@@ -4,17 +4,14 @@ import tensorflow as tf
 
 from tfx_vision.inputs.normalization import Scaling
 from tfx_vision.inputs.reader import Batch
-from tfx_vision.inputs.serving import model_inputs, preprocess
+from tfx_vision.inputs.serving import model_inputs, preprocess, request_specs
 from tfx_vision.models.reference import ReferenceModel
 
 
 def export_model(model: ReferenceModel, scaling: Scaling, folder: str) -> None:
     """`serving_default` predicts; `preprocess` gives the evaluation batch for the same bytes."""
     reader = model.reader
-    specs = {
-        name: tf.TensorSpec([None, *shape], tf.string, name)
-        for name, (_, shape) in reader.served.items()
-    }
+    specs = request_specs(reader)
 
     def predict(**requests: tf.Tensor) -> Batch:
         inputs = preprocess(reader, requests)
