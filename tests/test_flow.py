@@ -81,7 +81,8 @@ def test_a_lone_valid_vector_is_never_blended_with_invalid_ones(convert, raw, la
 
 @pytest.mark.parametrize("method", ["dis", "farneback"])
 @pytest.mark.parametrize(
-    ("source", "stored"), [((120, 180), None), ((120, 180), (40, 60)), ((40, 60), None)]
+    ("source", "stored"),
+    [((120, 180), None), ((120, 180), (40, 60)), ((160, 240), (40, 60)), ((40, 60), None)],
 )
 def test_computed_flow_follows_a_moving_texture(convert, raw, method, source, stored):
     scene = Scene(0, source, shapes=0, pan=(3, 1))

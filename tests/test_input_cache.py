@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import tfx_vision
 from tests.support import batches, encoded, examples, photo
 from tfx_vision.inputs.cache import PictureCache
 from tfx_vision.samples.files import save_image
@@ -43,3 +44,14 @@ def test_one_file_as_both_image_and_mask_is_cached_as_each(convert, raw, highest
     for example in found:
         assert (example["image"] == ids[..., None]).all()
         assert (example["label"][..., 0] == (ids if b"a.png" in example["id"] else highest)).all()
+
+
+def test_each_replica_reads_through_the_cache(sample):
+    _, dataset = sample("classification")
+    strategy = tf.distribute.MirroredStrategy(["CPU:0"])
+    with strategy.scope():
+        plain, cached = (
+            next(iter(tfx_vision.distributed_input(strategy, dataset, cache_mb=limit)))["image"]
+            for limit in (None, 10)
+        )
+    assert (plain.numpy() == cached.numpy()).all()

@@ -17,6 +17,7 @@ from tfx_vision.components import executors, transform
 from tfx_vision.components.example_gen import example_gen_class
 from tfx_vision.conversion import worker
 from tfx_vision.conversion.beam_args import IN_PROCESS_RUNNER
+from tfx_vision.models.preprocessing import measured_scaling
 from tfx_vision.samples.files import save_image, save_video
 from tfx_vision.samples.tasks import write_sample
 from tfx_vision.schemas.tasks import TASK_NAMES
@@ -353,3 +354,16 @@ def test_an_interrupted_examplegen_keeps_its_finished_shards(tmp_path, monkeypat
     assert len(seen) < len(set(seen)) + 10
     resumed = outputs(tmp_path, "examples")[-1]
     assert records(resumed) == records(tfx_vision.convert("triplets", source, tmp_path / "plain"))
+
+
+def test_transform_measures_the_splits_that_it_is_told_to(tmp_path):
+    for split, level in (("train", 10), ("val", 200)):
+        save_image(tmp_path / "raw" / split / "a" / "a.png", np.full((8, 8, 3), level, np.uint8))
+    gen = components.ClassificationExampleGen(tmp_path / "raw")
+    both = tfx.proto.SplitsConfig(analyze=["train", "eval"], transform=["train"])
+    step = components.VisionTransform(
+        gen.outputs["facts"], gen.outputs["schema"], splits_config=both
+    )
+    launch(tmp_path, gen, step)
+    scaling = measured_scaling(str(outputs(tmp_path, "transform_graph")[0]))
+    assert scaling == ((105,) * 3, (95,) * 3)

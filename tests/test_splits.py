@@ -113,7 +113,12 @@ def test_eval_and_test_inputs_and_shard_prefixes(convert, raw, tmp_path):
     assert dataset.split("eval").shards[0].name.startswith("val-")
 
 
-def test_copies_of_training_sources_are_dropped_from_drawn_splits(convert, raw):
+@pytest.mark.parametrize("on_beam", [False, True])
+def test_copies_of_training_sources_are_dropped_from_drawn_splits(
+    convert, raw, monkeypatch, on_beam
+):
+    if on_beam:
+        monkeypatch.setattr("tfx_vision.conversion.copies._WORTH_A_BEAM_JOB", 1)
     weights = {"train": 1, "eval": 1}
     names = {
         split: [n for n in map(str, range(20)) if draw(n, weights) == split] for split in weights

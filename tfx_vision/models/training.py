@@ -80,7 +80,7 @@ def run_fn(fn_args: Any) -> None:
     losses = loop.train(
         batches("train", start_step=start), log, config.get("checkpoint_seconds", 60)
     )
-    scores = loop.evaluate(batches("eval")) if fn_args.eval_files else {}
+    scores = loop.evaluate(batches("eval", cache_mb=0)) if fn_args.eval_files else {}
     if not is_chief:
         return
 
