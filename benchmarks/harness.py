@@ -1,5 +1,6 @@
 """Timing in fresh processes, so that imports and other workloads' memory do not count."""
 
+import gc
 import multiprocessing
 import os
 import re
@@ -45,7 +46,13 @@ def fresh(folder: Path) -> Path:
 
 
 def in_turn(repeats: int, **contestants: Callable[[], float]) -> dict[str, list[float]]:
-    rounds = [{name: run() for name, run in contestants.items()} for _ in range(repeats)]
+    def settled(run: Callable[[], float]) -> float:
+        # Nobody should pay for the garbage or the unwritten files of the one before.
+        gc.collect()
+        os.sync()
+        return run()
+
+    rounds = [{name: settled(run) for name, run in contestants.items()} for _ in range(repeats)]
     return {name: [each[name] for each in rounds] for name in contestants}
 
 

@@ -148,19 +148,19 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
         totals["ours"].append(launch(fresh(work / "ours"), our_steps(name, source), []))
         return totals["ours"][-1][0]
 
-    def stock(arguments: list[str]) -> list[float]:
-        return launch(
-            fresh(work / "stock"),
-            stock_tfx.steps(task, source, options | ALL[name].peer, fresh(work / "job")),
-            arguments,
-        )
+    def stock(modes: list[list[str]]) -> list[float]:
+        steps = stock_tfx.steps(task, source, options | ALL[name].peer, fresh(work / "job"))
+        for step, arguments in zip(steps, itertools.cycle(modes)):
+            if hasattr(step, "with_beam_pipeline_args"):
+                step.with_beam_pipeline_args(arguments)
+        return launch(fresh(work / "stock"), steps, [])
 
-    # Each stock step gets its better time of Beam's threads and its single worker, except in a
-    # quick look of one round.
-    single_worker = stock(stock_args) if repeats > 1 else itertools.repeat(float("inf"))
+    # A trial gives each stock step the better of Beam's single worker and its threads.
+    trials = zip(stock([stock_args]), stock([threads]), strict=True)
+    best_modes = [stock_args if alone < threaded else threads for alone, threaded in trials]
 
     def best_stock() -> float:
-        totals["stock"].append(list(map(min, stock(threads), single_worker)))
+        totals["stock"].append(stock(best_modes))
         return totals["stock"][-1][0]
 
     flags = [part for key, value in options.items() for part in (f"--{key}", str(value))]
