@@ -160,10 +160,10 @@ def plan_jobs(plan: Plan, assignment: Assignment) -> list[Job]:
 
 
 def _lend_threads(jobs: Sequence[Job], workers: int) -> None:
-    """Jobs start largest first. One that is very large, or starts last, gets threads."""
+    """Jobs start largest first. One that is very large, or may end last, gets threads."""
     total = sum(job.size for job in jobs) or 1
     for place, job in enumerate(sorted(jobs, key=lambda job: -job.size)):
-        wanted = max(math.ceil(2 * workers * job.size / total), 1 + (len(jobs) - place < workers))
+        wanted = max(math.ceil(2 * workers * job.size / total), 1 + (len(jobs) - place <= workers))
         job.threads = min(wanted, workers, _MOST_THREADS)
 
 
