@@ -137,11 +137,11 @@ def _read(path: str, threads: int) -> Iterator[VideoFrame]:
 
 
 def _decode(container: Any, stream: Any) -> Iterator[av.VideoFrame]:
-    end = 0.0
+    end, ticks = 0.0, [float(each.time_base or 0) for each in container.streams]
     try:
         for packet in container.demux():
             if packet.pts is not None:
-                end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                end = max(end, (packet.pts + (packet.duration or 0)) * ticks[packet.stream.index])
             if packet.stream is not stream or not packet.size:
                 continue
             if packet.is_corrupt:
