@@ -72,7 +72,9 @@ def test_dataflows_graph_spreads_the_work_and_ships_our_package(
         DataflowRunner, "run_pipeline", lambda *a, **k: jobs.append(run(*a, **k)) or jobs[-1]
     )
     opened, open_read = [], storage.open_read
-    monkeypatch.setattr(storage, "open_read", lambda path: opened.append(path) or open_read(path))
+    monkeypatch.setattr(
+        storage, "open_read", lambda path, **how: opened.append(path) or open_read(path, **how)
+    )
     source, _ = sample("triplets")
     opened.clear()
     with pytest.raises(GraphOnly):
