@@ -41,7 +41,7 @@ _FINGERPRINT = "input_fingerprint"
 # Kubeflow runs no driver, but puts its run's id here, so that it never reuses a stale conversion.
 _EACH_KUBEFLOW_RUN = "{{$.pipeline_job_uuid}}"
 # A local executor runs in its driver's process, and need not list the sources again. The plan is
-# pickled, to a fifth of its size, since after a cache hit nothing collects it.
+# pickled, which is more compact, since after a cache hit nothing collects it.
 _last_plan: dict[str, bytes] = {}
 
 

@@ -8,9 +8,11 @@ import msgspec
 import xxhash
 
 from tfx_vision import storage
+from tfx_vision.conversion.converter import blaming
 from tfx_vision.conversion.lanes import Meter, Piece
 from tfx_vision.conversion.splits import Assignment
 from tfx_vision.conversion.workspace import Workspace
+from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Item
 
 _ITEMS_PER_PIECE = 512
@@ -27,7 +29,7 @@ def _sizes(item: Item) -> tuple[int, ...]:
 def _digest(paths: Sequence[str]) -> str | None:
     digest = xxhash.xxh3_128()
     # Conversion rejects, by name, a file that cannot be opened.
-    with contextlib.suppress(FileNotFoundError, PermissionError, IsADirectoryError):
+    with contextlib.suppress(BadItem), blaming(paths[0]):
         for path in paths:
             for block in storage.read_blocks(path):
                 digest.update(block)

@@ -75,8 +75,10 @@ def input_fn(
         batch_size=(batch_size, 1),
         seed=(seed, 0),
         start_step=(start_step, 0),
+        epochs=(epochs, 1),
+        run_length=(run_length, 1),
+        threads=(threads, 1),
     )
-    _require_whole(epochs=(epochs, 1), run_length=(run_length, 1), threads=(threads, 1))
     reader = open_reader(dataset, split, size, crop, **task_options)
     training = known_split(split) == "train" if training is None else training
     steps, functions = _augmentations(training if augment is None else augment, reader)
