@@ -85,7 +85,20 @@ class FlowEstimator:
         estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         # The preset stops at a quarter of the resolution.
         estimator.setFinestScale(0 if self._is_halved else 1)
-        if self._is_halved:
-            # On Sintel, KITTI and FlyingChairs, shrinking loses what two more rounds would refine.
-            estimator.setVariationalRefinementIterations(3)
-        return estimator.calc(first, second, None)
+        if not self._is_halved:
+            return estimator.calc(first, second, None)
+        estimator.setVariationalRefinementIterations(0)
+        return _refined(first, second, estimator.calc(first, second, None))
+
+
+def _refined(first: Array, second: Array, flow: Array) -> Array:
+    """For a field that will be shrunk: as accurate as DIS's refinement of every pyramid level.
+
+    The settings were chosen on crops of Sintel, KITTI and FlyingChairs, and on generated scenes.
+    """
+    refinement = cv2.VariationalRefinement.create()
+    refinement.setFixedPointIterations(3)
+    refinement.setSorIterations(3)
+    refinement.setOmega(1.9)
+    refinement.setAlpha(30)
+    return refinement.calc(first, second, flow)
