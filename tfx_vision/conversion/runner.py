@@ -12,6 +12,7 @@ import cv2
 import msgspec
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.worker import statesampler
 
 from tfx_vision import storage
 from tfx_vision.console import progress_bar
@@ -41,6 +42,9 @@ def _keyed_lanes(_: bytes, lanes: Sequence[Lane]) -> Iterable[tuple[int, Lane]]:
 
 
 def _run_keyed(keyed: tuple[int, Iterable[Lane]], work: Callable[[Lane], int]) -> list[int]:
+    # Beam's timer for metrics, which nobody reads here, takes up to 0.2 s to stop later on.
+    if timer := statesampler.get_current_tracker():
+        timer.stop()
     return [work(lane) for lane in keyed[1]]
 
 

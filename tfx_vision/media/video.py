@@ -35,6 +35,8 @@ _TAG_OPTIONS: dict[str, Any] = (
 _DECODER_OPTIONS = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
 # Formats that state their duration up front, and whose demuxer ends in silence on a cut file.
 _STATED_DURATION = ("matroska", "mov", "flv")
+# Frame threads wait for the frames that theirs refer to, so one for each core leaves cores idle.
+_SPARE_THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ def read_video(path: str, threads: int = 1) -> Iterator[VideoFrame]:
 def _read(path: str, threads: int) -> Iterator[VideoFrame]:
     with _open(path) as (container, stream):
         stream.codec_context.options = dict(_DECODER_OPTIONS)
-        stream.codec_context.thread_count = threads
+        stream.codec_context.thread_count = threads + _SPARE_THREADS * (threads > 1)
         stream.codec_context.thread_type = "FRAME"
         interval = 1 / float(stream.guessed_rate or 25)
         seconds = -interval
