@@ -4,9 +4,14 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from tests.support import encoded, examples, photo, pixels, reasons, records, write
+from tfx_vision.media.images import decode_image
+from tfx_vision.media.measures import measure
+from tfx_vision.samples.scenes import Scene
 
 SMOOTH = cv2.GaussianBlur(photo(0), (0, 0), 3)
 SMOOTH[:, :32, 0] //= 3
@@ -151,3 +156,38 @@ def test_shrinking_does_not_alias(convert, raw):
     )
     (read,) = examples(convert("classification", raw), size=(11, 11), normalize=False)
     assert np.abs(stored - 128).max() < 16 and np.abs(read["image"] - 128.0).max() < 16
+
+
+@pytest.mark.parametrize("turn", [1, 6])
+@pytest.mark.parametrize(
+    ("size", "side", "shrunk"),
+    [((384, 512), 256, 2), ((384, 512), 100, 4), ((384, 512), 32, 8), ((382, 512), 64, 2)],
+)
+def test_a_jpeg_that_shrinks_while_decoding_equals_an_area_resize(
+    convert, raw, turn, size, side, shrunk
+):
+    scene = cv2.GaussianBlur(Scene(0, size).render().pixels, (0, 0), 3)
+    path = write(raw / "a.jpg", encoded(scene, "JPEG", exif=exif(turn), quality=98))
+    table = write(raw / "boxes.csv", "path,label,xmin,ymin,xmax,ymax\na.jpg,x,32,64,160,320\n")
+    (record,) = records(convert("boxes", table, max_side=side, codec="png"))
+    found, upright = pixels(record["image/encoded"]), ImageOps.exif_transpose(Image.open(path))
+    assert max(found.shape) == side
+    truth = np.asarray(upright.resize(found.shape[1::-1], Image.Resampling.BOX))
+    assert np.abs(found - truth).mean() < 1.5
+    assert record["image/object/bbox/ymax"] == pytest.approx([320 / upright.height])
+    assert decode_image(path.read_bytes(), lambda _: found.shape[:2]).shrunk == shrunk
+
+
+def test_a_cut_jpeg_is_rejected_when_it_shrinks_too(convert, raw):
+    data = encoded(photo(0, (256, 256)), "JPEG")
+    write(raw / "a" / "whole.jpg", data)
+    write(raw / "a" / "cut.jpg", data[:-200])
+    assert "cut short" in reasons(convert("classification", raw, max_side=32))["cut.jpg"]
+
+
+@given(st.integers(1, 200), st.integers(1, 200), st.integers(0, 255))
+def test_channel_totals_are_exact(height, width, darkest):
+    image = np.random.default_rng(height).integers(darkest, 256, (height, width, 3), np.uint8)
+    measures, values = measure(image), image.astype(np.int64)
+    assert measures.sums == values.sum((0, 1)).tolist()
+    assert measures.square_sums == (values**2).sum((0, 1)).tolist()

@@ -13,6 +13,7 @@ from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.tasks.tracking import stretched_view
 from tfx_vision.media.crops import Cropper
 from tfx_vision.samples.files import save_image
+from tfx_vision.schemas.tasks.tracking import TARGET
 
 BOX = x, y, w, h = 50, 30, 40, 20
 
@@ -108,6 +109,19 @@ def test_a_large_target_stays_centred_and_outside_is_the_mean_colour():
     np.testing.assert_allclose(crop[0, 0], image.mean((0, 1)), atol=0.5)
 
 
+@pytest.mark.parametrize("box", [(301, 203, 330, 250), (101, 50, 700, 500)])
+def test_a_frame_that_shrinks_while_decoding_gives_the_same_crop(convert, raw, box):
+    save_image(raw / "s/00000001.jpg", frame(box, (720, 1280)))
+    write(raw / "s/groundtruth.txt", ",".join(map(str, box)))
+    (record,) = records(convert("tracking", raw, codec="png"))
+    context = (box[2] + box[3]) / 2
+    zoom = 127 / np.sqrt((box[2] + context) * (box[3] + context))
+    centre, size = extent(np.where(pixels(record["image/encoded"]) > 170, 255, 20))
+    np.testing.assert_allclose(centre, [127, 127], atol=0.6)
+    np.testing.assert_allclose(size, [box[3] * zoom, box[2] * zoom], atol=1.5)
+    np.testing.assert_allclose(record[TARGET.key], [box[3] * zoom, box[2] * zoom], atol=0.2)
+
+
 def test_each_frame_is_decoded_once_for_all_its_objects(convert, raw, monkeypatch):
     frames(raw / "s/img1", range(1, 4))
     write(
@@ -116,7 +130,9 @@ def test_each_frame_is_decoded_once_for_all_its_objects(convert, raw, monkeypatc
     )
     loads, load = Counter(), tracking.load_picture
     monkeypatch.setattr(
-        tracking, "load_picture", lambda file: loads.update([file.path]) or load(file)
+        tracking,
+        "load_picture",
+        lambda file, enough: loads.update([file.path]) or load(file, enough),
     )
     monkeypatch.setattr("tfx_vision.conversion.driver.require_space", lambda *_: None)
     assert convert("tracking", raw).counts == {"train": 15}

@@ -9,6 +9,7 @@ from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_RECORD_BYTES
 from tfx_vision.media.geometry import Array, Placement, size_of
 from tfx_vision.media.images import (
+    Enough,
     Picture,
     decode_image,
     encode_image,
@@ -84,9 +85,15 @@ def read_source(file: File) -> bytes:
     return storage.read_bytes(file.path)
 
 
-def load_picture(file: File) -> Picture:
+def load_picture(file: File, enough: Enough) -> Picture:
     with blaming(file.path):
-        return decode_image(read_source(file))
+        return decode_image(read_source(file), enough)
+
+
+def load_placed(file: File, options: Options) -> tuple[Picture, Placement]:
+    """A picture decoded no larger than the options need, and where they put it."""
+    picture = load_picture(file, lambda size: Placement.plan(size, options).scaled)
+    return picture, Placement.plan(picture.size, options)
 
 
 def describe(source_id: str, group: str, frames: Sequence[Stored]) -> Values:

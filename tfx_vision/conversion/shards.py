@@ -12,9 +12,13 @@ from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_RECORD_BYTES
 from tfx_vision.schemas.fields import Record, Values
 from tfx_vision.schemas.manifest import Shard
+from tfx_vision.schemas.statistics import Statistics
 from tfx_vision.schemas.wire import FRAME_BYTES, encode_example, frame_record
 
 MAX_SHARD_BYTES = 256 << 20
+_ROOM_FOR_FACTS = 1 << 20
+# Small records are serialised together, while the code for it is in the processor's cache.
+_BURST_BYTES, _BURST_RECORDS = 1 << 19, 64
 
 
 class ShardWriter:
@@ -23,8 +27,10 @@ class ShardWriter:
     def __init__(self, workspace: Workspace, record: Record, split: str, prefix: str) -> None:
         self._workspace, self.record, self._split, self._prefix = workspace, record, split, prefix
         self._open_files = contextlib.ExitStack()
-        self._count = self._size = 0
+        self._count = self._size = self._waiting_bytes = 0
+        self._waiting: list[Values] = []
         self.shards: list[Shard] = []
+        self.statistics = Statistics()
 
     def __enter__(self) -> "ShardWriter":
         return self
@@ -32,14 +38,29 @@ class ShardWriter:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         with self._open_files:
             if kind is None:
+                self._flush()
                 self._finish()
 
     def write(self, values: Values) -> None:
-        data, facts = encode_example(self.record, values)
-        if len(data) > MAX_RECORD_BYTES:
+        size = self.record.pixel_bytes(values)
+        if size > MAX_RECORD_BYTES - _ROOM_FOR_FACTS:
             raise BadItem(
                 f"gives a record over the limit of {MAX_RECORD_BYTES >> 20} MiB; set --max-side"
             )
+        self._waiting.append(values)
+        self._waiting_bytes += size
+        if self._waiting_bytes >= _BURST_BYTES or len(self._waiting) == _BURST_RECORDS:
+            self._flush()
+
+    def _flush(self) -> None:
+        for values in self._waiting:
+            self.statistics.add(Statistics.of(self.record, values))
+        for values in self._waiting:
+            self._append(values)
+        self._waiting, self._waiting_bytes = [], 0
+
+    def _append(self, values: Values) -> None:
+        data, facts = encode_example(self.record, values)
         if self._size + len(data) + FRAME_BYTES > MAX_SHARD_BYTES:
             self._finish()
         if not self._count:

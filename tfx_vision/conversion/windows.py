@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from tfx_vision.media.video import VideoFrame, estimate_length
+from tfx_vision.conversion.bursts import in_bursts
+from tfx_vision.media.video import VideoFrame, estimate_length, read_video
 from tfx_vision.schemas.options import VideoOptions
 
 Frame = TypeVar("Frame")
@@ -38,6 +39,10 @@ class Windows:
             kept, skipped = divmod(place, self._options.frame_step)
             if not skipped and kept % self._stride < self.length:
                 yield frame
+
+    def wanted_in_video(self, path: str, threads: int) -> Iterator[tuple[int, VideoFrame]]:
+        numbered = self.wanted(at_rate(read_video(path, threads), self._options.fps))
+        return in_bursts(numbered, lambda pair: pair[1].size)
 
     def cut(self, frames: Iterable[Frame], allow_short: bool = False) -> Iterator[list[Frame]]:
         """With `allow_short`, frames too few for any window make one short window."""

@@ -15,7 +15,6 @@ from tfx_vision.conversion.workspace import Workspace
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Item
 from tfx_vision.schemas.fields import Values
-from tfx_vision.schemas.statistics import Statistics
 from tfx_vision.schemas.tasks import get_task
 
 # A larger source shows progress while it converts, which costs a look at its header.
@@ -42,7 +41,7 @@ def run_job(workspace: Workspace, payload: bytes, meter: Meter) -> None:
     with converter.resources, ShardWriter(workspace, record, job.split, job.prefix) as writer:
         for item in job.items:
             _write_item(item, converter, writer, meter, receipt)
-    receipt.shards = writer.shards
+    receipt.shards, receipt.statistics = writer.shards, writer.statistics
     storage.write_bytes(workspace.receipt(job.key), msgspec.json.encode(receipt))
 
 
@@ -58,7 +57,6 @@ def _write_item(
         with contextlib.closing(records_of(converter, item, log)) as records:
             for values in records:
                 writer.write(values)
-                receipt.statistics.add(Statistics.of(record, values))
                 written += 1
                 if record.index:
                     examples.add(values[record.index[0].key])

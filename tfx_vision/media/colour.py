@@ -88,8 +88,11 @@ def frame_to_jpeg_planes(frame: av.VideoFrame, size: Size) -> JpegPlanes | None:
         halved = cv2.merge([luma[::2, ::2], blue, red])
         tint, blue, red = cv2.split(cv2.transform(halved, _to_bt601(frame.colorspace)))
         luma = cv2.addWeighted(luma, 1, cv2.resize(tint, size[::-1]), 0.5, -64)
-    step = max(1, min(size) // (2 * _SAMPLE_SIDE))
-    sample = cv2.merge([luma[:: 2 * step, :: 2 * step], blue[::step, ::step], red[::step, ::step]])
+    step = 2 * max(1, min(size) // (2 * _SAMPLE_SIDE))
+    few = size[1] // step, size[0] // step
+    sample = cv2.merge(
+        [cv2.resize(p, few, interpolation=cv2.INTER_NEAREST) for p in (luma, blue, red)]
+    )
     return JpegPlanes(luma, blue, red, cv2.transform(sample, _yuv_to_rgb(0, True, 8)))
 
 

@@ -1,7 +1,7 @@
 """SiamFC's crop around an object."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import cv2
@@ -9,14 +9,30 @@ import numpy as np
 
 from tfx_vision.media.geometry import Array, resize, size_of
 from tfx_vision.media.measures import mean_colour
+from tfx_vision.schemas.options import Size
 from tfx_vision.schemas.tasks.tracking import CROP_SIDE, EXEMPLAR_SIDE
+
+
+def _side(box: Sequence[float]) -> int:
+    """Of the square in the source that the crop shows."""
+    width, height = box[2:]
+    context = (width + height) / 2
+    exemplar = math.sqrt((width + context) * (height + context))
+    return max(1, round(exemplar * CROP_SIDE / EXEMPLAR_SIDE))
+
+
+def enough_for_crops(size: Size, boxes: Iterable[Sequence[float] | None]) -> Size:
+    """The smallest frame in which no crop is enlarged. Without a box, the frame is the crop."""
+    side = min(CROP_SIDE if box is None else _side(box) for box in boxes)
+    return math.ceil(size[0] * CROP_SIDE / side), math.ceil(size[1] * CROP_SIDE / side)
 
 
 class Cropper:
     """Cuts crops from one frame. Its mean colour fills what lies outside it."""
 
-    def __init__(self, pixels: Array) -> None:
-        self._pixels = pixels
+    def __init__(self, pixels: Array, shrunk: int = 1) -> None:
+        """Boxes are in the source's pixels, which are `shrunk` times as many each way."""
+        self._pixels, self._shrunk = pixels, shrunk
 
     @cached_property
     def _mean(self) -> tuple[int, ...]:
@@ -24,11 +40,8 @@ class Cropper:
 
     def crop(self, box: Sequence[float]) -> tuple[Array, list[float]]:
         """The crop around an x,y,w,h box, and the box's height and width in it."""
-        x, y, width, height = box
-        context = (width + height) / 2
-        side = max(
-            1, round(math.sqrt((width + context) * (height + context)) * CROP_SIDE / EXEMPLAR_SIDE)
-        )
+        x, y, width, height = (value / self._shrunk for value in box)
+        side = _side(box) / self._shrunk
         # Sampling more than two pixels apart would alias, so a large region is halved first.
         ratio, size = 1, size_of(self._pixels)
         while 2 * ratio <= min(side / CROP_SIDE, *size):

@@ -5,7 +5,7 @@ import io
 import re
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import av
@@ -40,10 +40,15 @@ _JPEG_DAMAGE = re.compile("premature end|bad huffman|bad arithmetic|instead of R
 # Below this, halving the colour resolution is plain to see and saves little.
 _FULL_CHROMA_PIXELS = 128 * 128
 _FFMPEG_FROM_PIXELS = 256 * 256
+# libjpeg shrinks by up to 8 as it decodes. Below a block's side, it may pick another factor.
+_MOST_SHRINKING = _BLOCK_SIDE = 8
 _TURNING_TEXT = {"exif", "Raw profile type exif", "XML:com.adobe.xmp"}
 
 # `check_pixels` is the limit.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+Enough = Callable[[Size], Size]
+"""Given a picture's upright size, the least that its user needs."""
 
 
 @dataclass(frozen=True)
@@ -54,20 +59,19 @@ class Picture:
     lossy: bool
     original: bytes | None = None
     orientation: Orientation = field(default_factory=Orientation)
+    shrunk: int = 1
+    """How many times smaller `pixels` is than the source, each way."""
 
     @property
     def size(self) -> Size:
-        return size_of(self.pixels)
+        """The source's."""
+        return self.pixels.shape[0] * self.shrunk, self.pixels.shape[1] * self.shrunk
 
 
-def decode_image(data: bytes) -> Picture:
+def decode_image(data: bytes, enough: Enough = lambda size: size) -> Picture:
     """Decodes by content, whatever the file was called. Raises BadItem on damage."""
-    if data.startswith(b"\xff\xd8") and (pixels := _decode_plain_jpeg(data)) is not None:
-        turn = Orientation()
-        if data.find(b"Exif\0\0", 0, 1 << 18) >= 0:
-            with open_image(data) as image:
-                turn = orientation_of(image)
-        return Picture(turn.apply(pixels), True, None if any(turn) else data, turn)
+    if data.startswith(b"\xff\xd8") and (picture := _decode_plain_jpeg(data, enough)):
+        return picture
     with open_image(data) as image:
         if _is_large_plain_png(image, data):
             return Picture(require_all_rows(_decode_with_ffmpeg(data), data), False, data)
@@ -80,18 +84,42 @@ def decode_image(data: bytes) -> Picture:
     return Picture(turn.apply(pixels), lossy, data if plain_png else None, turn)
 
 
-def _decode_plain_jpeg(data: bytes) -> Array | None:
+def _decode_plain_jpeg(data: bytes, enough: Enough) -> Picture | None:
     """The fast path. None for a JPEG that is unusual but may be whole."""
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
         check_pixels(height, width)
-        return None if colours in ("CMYK", "YCCK") else simplejpeg.decode_jpeg(data)
+        if colours in ("CMYK", "YCCK"):
+            return None
+        turn = Orientation()
+        if data.find(b"Exif\0\0", 0, 1 << 18) >= 0:
+            with open_image(data) as image:
+                turn = orientation_of(image)
+        upright = turn.size((height, width))
+        shrunk = _shrinking(upright, enough(upright))
+        pixels = simplejpeg.decode_jpeg(
+            data, min_height=height // shrunk, min_width=width // shrunk
+        )
+        return Picture(turn.apply(pixels), True, None if any(turn) else data, turn, shrunk)
     except BadItem:
         raise
     except (ValueError, KeyError) as error:
         if _JPEG_DAMAGE.search(str(error)):
             raise BadItem(f"is cut short or damaged ({error}); restore or remove it") from None
         return None
+
+
+def _shrinking(size: Size, least: Size) -> int:
+    """The halvings that `resize` would start with, as far as the decoder can do them."""
+    shrunk = _MOST_SHRINKING
+    while shrunk > 1 and (
+        size[0] // shrunk < max(least[0], _BLOCK_SIDE)
+        or size[1] // shrunk < max(least[1], _BLOCK_SIDE)
+        or size[0] % shrunk
+        or size[1] % shrunk
+    ):
+        shrunk //= 2
+    return shrunk
 
 
 def require_all_rows(values: Array, data: bytes) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from tfx_vision.media.geometry import Array, resize
 
 _THUMBNAIL = (32, 32)
+_SMALL_PIXELS = 128 * 128
 
 
 class Measures(NamedTuple):
@@ -23,13 +24,25 @@ def measure(pixels: Array, luma: Array | None = None) -> Measures:
     """Given the whole picture's `luma`, `pixels` may be a sample of it."""
     whole = pixels if luma is None else luma
     count = whole.shape[0] * whole.shape[1]
-    # OpenCV's norms are several times as fast as its sums and means, but take one channel.
-    planes = cv2.split(pixels)
-    stands_for = count / planes[0].size
-    sums = [round(cv2.norm(plane, cv2.NORM_L1) * stands_for) for plane in planes]
-    squares = [round(cv2.norm(plane, cv2.NORM_L2SQR) * stands_for) for plane in planes]
+    stands_for = count / (pixels.size // 3)
+    sums, squares = ([round(total * stands_for) for total in kind] for kind in _totals(pixels))
     variance = max(count * square - total**2 for total, square in zip(sums, squares, strict=True))
     return Measures(count, sums, squares, math.sqrt(max(variance, 0)) / count, _thumbnail(whole))
+
+
+def _totals(pixels: Array) -> tuple[list[int], list[int]]:
+    """Each channel's exact sum, and sum of squares."""
+    count = pixels.size // 3
+    if count <= _SMALL_PIXELS:
+        means, spreads = (column.ravel().tolist() for column in cv2.meanStdDev(pixels))
+        squares = [mean**2 + spread**2 for mean, spread in zip(means, spreads, strict=True)]
+        return [round(mean * count) for mean in means], [round(mean * count) for mean in squares]
+    # Norms are faster for each pixel, but take a call for each channel.
+    planes = cv2.split(pixels)
+    return (
+        [round(cv2.norm(plane, cv2.NORM_L1)) for plane in planes],
+        [round(cv2.norm(plane, cv2.NORM_L2SQR)) for plane in planes],
+    )
 
 
 def mean_colour(pixels: Array) -> tuple[int, ...]:
@@ -41,7 +54,7 @@ def mean_colour(pixels: Array) -> tuple[int, ...]:
 def _thumbnail(pixels: Array) -> Array:
     # Sampling to a power of two first keeps every step on OpenCV's vectorised paths.
     count = pixels.shape[0] * pixels.shape[1]
-    side = 256 if count > 720 * 720 else 128 if count > 128 * 128 else 64
+    side = 256 if count > 720 * 720 else 128 if count > _SMALL_PIXELS else 64
     if count < 400 * 400:
         return resize(cv2.resize(_grey(pixels), (side, side)), _THUMBNAIL)
     return resize(_grey(cv2.resize(pixels, (side, side))), _THUMBNAIL)

@@ -107,3 +107,7 @@ class Record:
 
     def __iter__(self) -> Iterator[Field]:
         return iter(self.fields)
+
+    def pixel_bytes(self, values: Values) -> int:
+        bulk = [values[field.key] for field in self.pixels]
+        return sum([len(part) if isinstance(part, bytes) else sum(map(len, part)) for part in bulk])

@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tfx_vision.conversion.converter import Converter, Log, class_facts
-from tfx_vision.conversion.pictures import Stored, describe_image, load_picture
+from tfx_vision.conversion.pictures import Stored, describe_image, load_placed
 from tfx_vision.conversion.placed_boxes import as_fractions, place_box
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts import box_table
 from tfx_vision.layouts.base import Item
 from tfx_vision.limits import MAX_BOXES_PER_IMAGE
-from tfx_vision.media.geometry import Placement
 from tfx_vision.media.images import Picture
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import boxes as schema
@@ -40,8 +39,7 @@ class BoxConverter(Converter[schema.BoxOptions]):
     def records(self, item: Item, log: Log) -> Iterator[Values]:
         if len(item.data) > MAX_BOXES_PER_IMAGE:
             raise BadItem(f"is over the limit of {MAX_BOXES_PER_IMAGE:,} boxes; tile the picture")
-        picture = load_picture(item.files[0])
-        placement = Placement.plan(picture.size, self.options)
+        picture, placement = load_placed(item.files[0], self.options)
         boxes, ids, names = [], [], []
         for row, annotation in enumerate(item.data):
             if annotation is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tfx_vision.conversion.converter import Converter, Log, class_facts
-from tfx_vision.conversion.pictures import Stored, describe_image, load_picture
+from tfx_vision.conversion.pictures import Stored, describe_image, load_placed
 from tfx_vision.layouts import class_folders, label_table
 from tfx_vision.layouts.base import Item
 from tfx_vision.schemas.fields import Values
@@ -18,7 +18,8 @@ class ClassificationConverter(Converter[schema.ClassificationOptions]):
 
     def records(self, item: Item, log: Log) -> Iterator[Values]:
         label = self.class_id(item.data) if item.data else -1
-        image = Stored.of_picture(load_picture(item.files[0]), self.options)
+        picture, placement = load_placed(item.files[0], self.options)
+        image = Stored.of_picture(picture, self.options, placement)
         yield {
             **describe_image(item.id, item.group, image),
             **class_facts({label: 1} if item.data else {}),

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from tfx_vision.conversion.bursts import in_bursts
 from tfx_vision.conversion.converter import Log, Recipe, blaming, class_facts
 from tfx_vision.conversion.legacy import ImportingConverter
-from tfx_vision.conversion.pictures import Stored, describe, load_picture, read_source, store_alike
+from tfx_vision.conversion.pictures import Stored, describe, load_placed, read_source, store_alike
 from tfx_vision.conversion.threads import ordered_map
-from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows, at_rate
+from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.flow import chairs, class_videos, hmdb51, kinetics, kitti, sintel, ucf101
@@ -21,7 +22,7 @@ from tfx_vision.media.flow import FlowEstimator, FlowField, decode_flow
 from tfx_vision.media.geometry import Array, Placement, resize, size_of
 from tfx_vision.media.images import decode_image, encode_png
 from tfx_vision.media.masks import decode_mask
-from tfx_vision.media.video import VideoFrame, read_video
+from tfx_vision.media.video import VideoFrame
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import flow as schema
 from tfx_vision.schemas.tasks.flow import FlowOptions
@@ -99,8 +100,8 @@ class FlowConverter(ImportingConverter[FlowOptions]):
 
     def _video_clips(self, item: Item, log: Log) -> Iterator[Values]:
         label = self.class_id(item.data) if item.data else -1
-        decoded = at_rate(read_video(item.files[0].path, self.threads), self.options.fps)
-        frames = ordered_map(self._frame, self._windows.wanted(decoded), self.threads)
+        wanted = self._windows.wanted_in_video(item.files[0].path, self.threads)
+        frames = ordered_map(self._frame, wanted, self.threads)
         clips = self._windows.cut(frames, allow_short=True)
         clip: list[_Frame] = []
         for clip in itertools.islice(clips, self.options.max_per_video):
@@ -108,9 +109,7 @@ class FlowConverter(ImportingConverter[FlowOptions]):
                 break
             # Overlapping clips share their frames, and with them the fields already computed.
             fresh = [pair for pair in itertools.pairwise(clip) if pair[0].field_to_next is None]
-            for (frame, _), field in zip(
-                fresh, ordered_map(self._computed, fresh, self.threads), strict=True
-            ):
+            for (frame, _), field in zip(fresh, self._computed(fresh), strict=True):
                 frame.field_to_next = field
             log.counts["videos shorter than a clip"] += len(clip) < self._windows.length
             fields = [frame.field_to_next for frame in clip[:-1] if frame.field_to_next]
@@ -140,12 +139,18 @@ class FlowConverter(ImportingConverter[FlowOptions]):
             number, stored, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), placement, estimator
         )
 
-    def _computed(self, pair: tuple[_Frame, _Frame]) -> _StoredField:
-        first, second = pair
-        return self._store(FlowField(first.estimator(first.grey, second.grey)), first.placement)
+    def _computed(self, pairs: Sequence[tuple[_Frame, _Frame]]) -> Iterator[_StoredField]:
+        def estimate(pair: tuple[_Frame, _Frame]) -> Array:
+            return pair[0].estimator(pair[0].grey, pair[1].grey)
+
+        def store(vectors: Array) -> _StoredField:
+            return self._store(FlowField(vectors), pairs[0][0].placement)
+
+        estimated = in_bursts(ordered_map(estimate, pairs, self.threads), size_of)
+        return ordered_map(store, estimated, self.threads)
 
     def _truth_clip(self, item: Item) -> Values:
-        pictures = [load_picture(file) for file in item.files]
+        pictures = [load_placed(file, self.options)[0] for file in item.files]
         size, count = pictures[0].size, len(pictures) - 1
         if any(picture.size != size for picture in pictures):
             raise BadItem("differs in size from the frames after it; restore them")

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfx_vision.conversion.converter import Log, Recipe, blaming, class_facts
 from tfx_vision.conversion.legacy import ImportingConverter
-from tfx_vision.conversion.pictures import Stored, describe_image, load_picture, read_source
+from tfx_vision.conversion.pictures import Stored, describe_image, load_placed, read_source
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.segmentation import ade20k, cityscapes, kitti, pairs, vistas, voc
@@ -77,7 +77,7 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
         return self.recipe.labels.void or 0
 
     def from_source(self, item: Item, log: Log) -> Iterator[Values]:
-        picture = load_picture(item.files[0])
+        picture, _ = load_placed(item.files[0], self.options)
         if not item.annotations:
             nothing = np.full(picture.size, self._void, np.min_scalar_type(self._void))
             yield self._values(item.id, item.group, picture, MaskFile(nothing))

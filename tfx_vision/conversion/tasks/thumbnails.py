@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterator
 
 from tfx_vision.conversion.converter import Converter, Log
-from tfx_vision.conversion.pictures import Stored, describe_image, load_picture
+from tfx_vision.conversion.pictures import Stored, describe_image, load_placed
 from tfx_vision.conversion.placed_boxes import as_fractions, place_box
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts import thumbnail_table
 from tfx_vision.layouts.base import Item
-from tfx_vision.media.geometry import Placement
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import thumbnails as schema
 
@@ -18,8 +17,7 @@ class ThumbnailConverter(Converter[schema.ThumbnailOptions]):
     layouts = (thumbnail_table.LAYOUT,)
 
     def records(self, item: Item, log: Log) -> Iterator[Values]:
-        picture = load_picture(item.files[0])
-        placement = Placement.plan(picture.size, self.options)
+        picture, placement = load_placed(item.files[0], self.options)
         image = Stored.of_picture(picture, self.options, placement)
         for row, (dims, corners) in enumerate(item.data):
             try:

@@ -14,7 +14,7 @@ from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.tracking import got10k, lasot, mot, otb, siamfc, vid
 from tfx_vision.layouts.tracking.sequences import ABSENT, Target, TrackingLayout
-from tfx_vision.media.crops import Cropper
+from tfx_vision.media.crops import Cropper, enough_for_crops
 from tfx_vision.media.images import Picture
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import tracking as schema
@@ -81,8 +81,9 @@ class TrackingConverter(Converter[schema.TrackingOptions]):
     def _crops(self, item: Item, targets: list[Target]) -> list[Values | None]:
         """A record for each object in one frame; None for one that has left the frame."""
         file, number = item.files[targets[0].place], item.data[targets[0].place]
-        picture = load_picture(file)
-        cropper = Cropper(picture.pixels)
+        boxes = [target.box for target in targets]
+        picture = load_picture(file, lambda size: enough_for_crops(size, boxes))
+        cropper = Cropper(picture.pixels, picture.shrunk)
         records: list[Values | None] = []
         for target in targets:
             if target.box is None:

@@ -7,9 +7,16 @@ import cv2
 
 from tfx_vision.conversion.converter import Log, Recipe
 from tfx_vision.conversion.legacy import ImportingConverter
-from tfx_vision.conversion.pictures import Stored, describe, load_picture, own_codec, store_alike
+from tfx_vision.conversion.pictures import (
+    Stored,
+    describe,
+    load_picture,
+    load_placed,
+    own_codec,
+    store_alike,
+)
 from tfx_vision.conversion.threads import ordered_map
-from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows, at_rate
+from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts import frames, videos, vimeo90k
 from tfx_vision.layouts.base import Findings, Item
@@ -17,7 +24,7 @@ from tfx_vision.layouts.tfrecords import Features, records_layout
 from tfx_vision.media.geometry import Placement
 from tfx_vision.media.images import Picture, decode_image
 from tfx_vision.media.measures import change, unlikeness
-from tfx_vision.media.video import VideoFrame, read_video
+from tfx_vision.media.video import VideoFrame
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import triplets as schema
 from tfx_vision.schemas.tasks.triplets import TripletOptions
@@ -91,17 +98,18 @@ class TripletConverter(ImportingConverter[TripletOptions]):
         def store(numbered: tuple[int, VideoFrame]) -> Numbered:
             return numbered[0], Stored.of_frame(numbered[1], options)
 
-        decoded = at_rate(read_video(item.files[0].path, self.threads), options.fps)
-        return self._windows.cut(ordered_map(store, self._windows.wanted(decoded), self.threads))
+        wanted = self._windows.wanted_in_video(item.files[0].path, self.threads)
+        return self._windows.cut(ordered_map(store, wanted, self.threads))
 
     def _still_windows(self, item: Item) -> Iterator[list[Numbered]]:
         # The first frame settles the size and codec, so that a record's frames agree.
-        first = load_picture(item.files[0])
-        placement = Placement.plan(first.size, self.options)
+        first, placement = load_placed(item.files[0], self.options)
         codec = self.options.codec or own_codec(first)
 
         def store(place: int) -> Numbered:
-            picture = load_picture(item.files[place]) if place else first
+            picture = (
+                load_picture(item.files[place], lambda _: placement.scaled) if place else first
+            )
             return place, Stored.of_picture(picture, self.options, placement, codec)
 
         for start, end in itertools.pairwise([0, *item.data, len(item.files)]):
