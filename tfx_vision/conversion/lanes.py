@@ -35,7 +35,7 @@ class Meter:
 
     def __init__(self, workspace: Workspace, path: str) -> None:
         self._workspace, self._path = workspace, path
-        self._interval = 20 if storage.is_remote(path) else 0.25
+        self._interval = 20 if storage.is_remote(path) else 0.5
         self._due = time.monotonic() + self._interval
         self._progress = Progress()
 

@@ -1,7 +1,7 @@
 """Pictures as they are stored, and the record values that describe them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tfx_vision import storage
 from tfx_vision.conversion.converter import blaming
@@ -24,8 +24,7 @@ from tfx_vision.schemas.options import Options, Size
 from tfx_vision.storage import File
 
 
-@dataclass(frozen=True)
-class Stored:
+class Stored(NamedTuple):
     data: bytes
     codec: str
     size: Size

@@ -1,8 +1,6 @@
 """Resizing at conversion. `inputs.geometry` follows the same rules inside the graph."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import cv2
@@ -90,8 +88,7 @@ class Orientation(NamedTuple):
         return [y1, x1, y2, x2]
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     """A picture is resized to `scaled`, then centred on `output`, cut or padded to fit."""
 
     scaled: Size
@@ -101,7 +98,9 @@ class Placement:
     def plan(cls, source: Size, options: Options) -> "Placement":
         height, width = source
         if options.size is None:
-            factor = min(1.0, (options.max_side or max(source)) / max(source))
+            if not options.max_side or max(source) <= options.max_side:
+                return cls(source, source)
+            factor = options.max_side / max(source)
         elif options.fit == "stretch":
             return cls(options.size, options.size)
         else:
@@ -110,7 +109,7 @@ class Placement:
         scaled = max(1, round(height * factor)), max(1, round(width * factor))
         return cls(scaled, options.size or scaled)
 
-    @cached_property
+    @property
     def offset(self) -> Size:
         """Where the scaled picture starts in the output; negative when it is cut."""
         rows, columns = (

@@ -6,7 +6,7 @@ import re
 import struct
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import av
 import cv2
@@ -51,14 +51,13 @@ Enough = Callable[[Size], Size]
 """Given a picture's upright size, the least that its user needs."""
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     """Upright RGB. `original` is the source's bytes if TensorFlow decodes them to these pixels."""
 
     pixels: Array
     lossy: bool
     original: bytes | None = None
-    orientation: Orientation = field(default_factory=Orientation)
+    orientation: Orientation = Orientation()
     shrunk: int = 1
     """How many times smaller `pixels` is than the source, each way."""
 
