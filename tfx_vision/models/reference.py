@@ -74,5 +74,11 @@ def convolutions(*strides: int, width: int = 24) -> list[Any]:
     ]
 
 
+def cell_centres(maps: tf.Tensor) -> tf.Tensor:
+    """[cells, 2] as (y, x), in cells from the corner of [B, H, W, ...] maps."""
+    rows, columns = (tf.range(side, dtype=tf.float32) + 0.5 for side in maps.shape[1:3])
+    return tf.reshape(tf.stack(tf.meshgrid(rows, columns, indexing="ij"), -1), [-1, 2])
+
+
 def resized_like(maps: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
     return tf.image.resize(maps, like.shape[-3:-1])

@@ -7,15 +7,9 @@ import tensorflow as tf
 
 from tfx_vision.inputs.normalization import Scaling
 from tfx_vision.inputs.reader import Batch
-from tfx_vision.models.reference import ReferenceModel, Scores, convolutions
+from tfx_vision.models.reference import ReferenceModel, Scores, cell_centres, convolutions
 
 _STRIDE = 8
-
-
-def _centres(grid: tf.Tensor) -> tf.Tensor:
-    """[cells, 2] as (y, x)."""
-    rows, columns = ((tf.range(side, dtype=tf.float32) + 0.5) * _STRIDE for side in grid.shape[1:3])
-    return tf.reshape(tf.stack(tf.meshgrid(rows, columns, indexing="ij"), -1), [-1, 2])
 
 
 def _area(boxes: tf.Tensor) -> tf.Tensor:
@@ -43,7 +37,7 @@ class Detector(ReferenceModel):
     def forward(self, inputs: Batch) -> Batch:
         grid = self.network(inputs["image"] * 4 - 2)
         cells = tf.reshape(grid, [-1, grid.shape[1] * grid.shape[2], grid.shape[3]])
-        centres, reach = _centres(grid), tf.nn.softplus(cells[..., :4] + 1) * _STRIDE
+        centres, reach = cell_centres(grid) * _STRIDE, tf.nn.softplus(cells[..., :4] + 1) * _STRIDE
         boxes = tf.concat([centres - reach[..., :2], centres + reach[..., 2:]], -1)
         return {
             "boxes": boxes,

@@ -30,7 +30,7 @@ class ClipClassifier(ReferenceModel):
         return self.score_classes(outputs["logits"], batch)
 
 
-class FlowEstimator(ReferenceModel):
+class FlowNetwork(ReferenceModel):
     error_name = "end-point error in pixels"
     baseline_name = "no motion"
 
@@ -56,7 +56,7 @@ class FlowEstimator(ReferenceModel):
 
 
 def _model(reader: Any, scaling: Scaling) -> ReferenceModel:
-    return (ClipClassifier if reader.classifies else FlowEstimator)(reader, scaling)
+    return (ClipClassifier if reader.classifies else FlowNetwork)(reader, scaling)
 
 
 MODEL = _model

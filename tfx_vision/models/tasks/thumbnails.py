@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tfx_vision.inputs.normalization import Scaling
 from tfx_vision.inputs.reader import Batch
-from tfx_vision.models.reference import ReferenceModel, Scores, convolutions
+from tfx_vision.models.reference import ReferenceModel, Scores, cell_centres, convolutions
 
 _WORKING_SIZE = (64, 80)
 
@@ -22,10 +22,7 @@ class ThumbnailFinder(ReferenceModel):
 
     def forward(self, inputs: Batch) -> Batch:
         maps = self.network(tf.image.resize(inputs["image"], _WORKING_SIZE) * 4 - 2)
-        rows, columns = (
-            (tf.range(side, dtype=tf.float32) + 0.5) / side for side in maps.shape[1:3]
-        )
-        places = tf.reshape(tf.stack(tf.meshgrid(rows, columns, indexing="ij"), -1), [-1, 2])
+        places = cell_centres(maps) / tuple(maps.shape[1:3])
         cells = tf.reshape(maps, [-1, places.shape[0], 3])
         attention = tf.nn.softmax(cells[..., :1], 1)
         centre = tf.reduce_sum(attention * places, 1)

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tfx_vision.inputs.normalization import PRESETS, Scaling
 from tfx_vision.inputs.reader import Batch
-from tfx_vision.models.reference import ReferenceModel, Scores
+from tfx_vision.models.reference import ReferenceModel, Scores, cell_centres
 
 _STRIDE = 8
 # The object fills about half of the exemplar; this many cells of context are cut from each side.
@@ -64,8 +64,7 @@ class SiameseMatcher(ReferenceModel):
 
 def _shifts(response: tf.Tensor) -> tf.Tensor:
     """The (y, x) displacement that each cell of the response stands for."""
-    steps = (tf.range(response.shape[1], dtype=tf.float32) - (response.shape[1] - 1) / 2) * _STRIDE
-    return tf.reshape(tf.stack(tf.meshgrid(steps, steps, indexing="ij"), -1), [-1, 2])
+    return (cell_centres(response) - response.shape[1] / 2) * _STRIDE
 
 
 MODEL = SiameseMatcher
