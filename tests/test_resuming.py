@@ -163,15 +163,18 @@ def test_a_users_file_where_ours_would_go_is_never_overwritten(videos, tmp_path,
     assert theirs.read_text() == "{}"
 
 
-def test_lanes_in_child_processes_give_the_same_bytes(sample, tmp_path, monkeypatch, converted):
-    source, dataset = sample("segmentation")
+@pytest.mark.parametrize(("task", "counted"), [("segmentation", "FILES"), ("flow", "FRAMES")])
+def test_lanes_in_child_processes_give_the_same_bytes(
+    sample, tmp_path, monkeypatch, converted, task, counted
+):
+    source, dataset = sample(task)
     converted.clear()
-    monkeypatch.setattr("tfx_vision.conversion.driver._FILES_WORTH_PROCESSES", 1)
+    monkeypatch.setattr(f"tfx_vision.conversion.parallelism._{counted}_WORTH_PROCESSES", 1)
     # The first lane would stay in this process, and finish before the other has started.
     monkeypatch.setattr("tfx_vision.conversion.lane_process._LANE_HERE", None)
-    assert contents(
-        tfx_vision.convert("segmentation", source, tmp_path / "out", workers=2)
-    ) == contents(dataset)
+    assert contents(tfx_vision.convert(task, source, tmp_path / "out", workers=2)) == contents(
+        dataset
+    )
     assert converted == []
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import gc
-import math
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -25,6 +24,7 @@ from tfx_vision.conversion.estimate import require_space
 from tfx_vision.conversion.jobs import Job, make_jobs
 from tfx_vision.conversion.lanes import Piece
 from tfx_vision.conversion.outcome import Outcome
+from tfx_vision.conversion.parallelism import are_worth_processes, lend_threads
 from tfx_vision.conversion.planning import Plan, Source, make_plan
 from tfx_vision.conversion.runner import Runner, configure_file_systems
 from tfx_vision.conversion.splits import Assignment, assign_splits
@@ -36,10 +36,6 @@ from tfx_vision.machine import usable_cores
 from tfx_vision.schemas.options import Options, known_split, parse_options
 from tfx_vision.schemas.tasks import get_task
 from tfx_vision.schemas.tfdv import build_schema, schema_text
-
-_MOST_THREADS = 16
-# A process takes about as long to start as threads lose on this many files.
-_FILES_WORTH_PROCESSES = 1000
 
 
 class GraphOnly(UsageError):
@@ -159,14 +155,6 @@ def plan_jobs(plan: Plan, assignment: Assignment) -> list[Job]:
     ]
 
 
-def _lend_threads(jobs: Sequence[Job], workers: int) -> None:
-    """Jobs start largest first. One that is very large, or may end last, gets threads."""
-    total = sum(job.size for job in jobs) or 1
-    for place, job in enumerate(sorted(jobs, key=lambda job: -job.size)):
-        wanted = max(math.ceil(2 * workers * job.size / total), 1 + (len(jobs) - place <= workers))
-        job.threads = min(wanted, workers, _MOST_THREADS)
-
-
 def _run_jobs(
     plan: Plan, jobs: list[Job], workspace: Workspace, runner: Runner, graph_only: bool
 ) -> Outcome:
@@ -176,13 +164,10 @@ def _run_jobs(
     require_space(plan.recipe, [item for job in pending for item in job.items], workspace.out)
     commit.discard_receipts(workspace, pending)
     if runner.is_local:
-        _lend_threads(pending, runner.workers)
+        lend_threads(pending, runner.workers)
     runner.rejects_allowed = outcome.rejects_left
-    files = [file for job in pending for item in job.items for file in item.files]
-    # Only Beam's own workers know its file system options.
-    many = len(files) >= _FILES_WORTH_PROCESSES and not storage.is_remote(files[0].path)
     pieces = [Piece(msgspec.msgpack.encode(job), job.size) for job in pending]
-    runner.spread(run_job, pieces, "Converting", in_processes=many)
+    runner.spread(run_job, pieces, "Converting", runner.is_local and are_worth_processes(pending))
     if graph_only:
         raise GraphOnly("Built the job graph. Nothing ran, and nothing was committed.")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from tfx_vision.conversion.bursts import in_bursts
-from tfx_vision.media.video import VideoFrame, estimate_length, read_video
+from tfx_vision.media.video import VideoFrame, read_header, read_video
 from tfx_vision.schemas.options import VideoOptions
 
 Frame = TypeVar("Frame")
@@ -64,5 +64,5 @@ class Windows:
         return min(windows, self._options.max_per_video or windows)
 
     def count_in_video(self, path: str) -> float:
-        frames, rate = estimate_length(path)
+        frames, rate, _ = read_header(path)
         return self.count(frames * min(1, (self._options.fps or rate) / rate))

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -97,11 +97,19 @@ def _main_stream(container: Any) -> Any:
     return main
 
 
-def estimate_length(path: str) -> tuple[int, float]:
-    """Frames and frames per second by the header, which can be wrong: for estimates only."""
+class Header(NamedTuple):
+    """What a file says of itself, which can be wrong: for estimates only."""
+
+    frames: int
+    rate: float
+    frame_pixels: int
+
+
+def read_header(path: str) -> Header:
     with _open(path) as (container, stream):
         rate = float(stream.guessed_rate or 25)
-        return stream.frames or round((container.duration or 0) / av.time_base * rate), rate
+        frames = stream.frames or round((container.duration or 0) / av.time_base * rate)
+        return Header(frames, rate, stream.height * stream.width)
 
 
 def read_video(path: str, threads: int = 1) -> Iterator[VideoFrame]:

@@ -1,0 +1,42 @@
+"""How one machine's cores are shared among jobs: threads within a job, and processes or not."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+
+from tfx_vision import storage
+from tfx_vision.conversion.converter import blaming
+from tfx_vision.conversion.jobs import Job
+from tfx_vision.errors import BadItem
+from tfx_vision.layouts.tree import suffix_of
+from tfx_vision.media.video import VIDEO_SUFFIXES, read_header
+
+_MOST_THREADS = 16
+# A process takes about as long to start as threads lose, waiting for the GIL, on this many.
+_FILES_WORTH_PROCESSES, _FRAMES_WORTH_PROCESSES = 1000, 4000
+# Larger frames spend nearly all their time in codecs, which release the GIL.
+_SMALL_FRAME_PIXELS = 480 * 640
+
+
+def lend_threads(jobs: Sequence[Job], workers: int) -> None:
+    """Jobs start largest first. One that is very large, or may end last, gets threads."""
+    total = sum(job.size for job in jobs) or 1
+    for place, job in enumerate(sorted(jobs, key=lambda job: -job.size)):
+        wanted = max(math.ceil(2 * workers * job.size / total), 1 + (len(jobs) - place <= workers))
+        job.threads = min(wanted, workers, _MOST_THREADS)
+
+
+def are_worth_processes(jobs: Sequence[Job]) -> bool:
+    files = [file for job in jobs for item in job.items for file in item.files]
+    # Only Beam's own workers know its file system options.
+    if not files or storage.is_remote(files[0].path):
+        return False
+    if len(files) >= _FILES_WORTH_PROCESSES:
+        return True
+    typical = sorted(files, key=lambda file: file.size)[len(files) // 2]
+    if len(jobs) > 1 and suffix_of(typical.path) in VIDEO_SUFFIXES:
+        with contextlib.suppress(BadItem), blaming(typical.path):
+            header = read_header(typical.path)
+            many = header.frames * len(files) >= _FRAMES_WORTH_PROCESSES
+            return many and header.frame_pixels <= _SMALL_FRAME_PIXELS
+    return False
