@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from tests.support import (
     records,
     write,
 )
+from tfx_vision.media.flow import FlowEstimator
 from tfx_vision.samples.files import save_image, save_video
 from tfx_vision.samples.scenes import Scene
 
@@ -211,3 +214,16 @@ def test_labelled_video_layouts(convert, raw):
 def test_ground_truth_refuses_options_that_would_falsify_it(convert, raw):
     with pytest.raises(tfx_vision.UsageError, match="frame-step"):
         convert("flow", chairs(raw, np.ones((8, 8, 2))), frame_step=2)
+
+
+def test_a_small_field_does_not_depend_on_those_computed_before_it():
+    def field(seed, stored):
+        estimator = FlowEstimator("dis", (240, 320), stored)
+        scene = Scene(seed, estimator.size)
+        return estimator(*(scene.render(time).pixels[..., 1].copy() for time in (0, 1)))
+
+    with ThreadPoolExecutor(1) as fresh_thread:
+        alone = fresh_thread.submit(field, 0, (40, 60)).result()
+    for seed, stored in enumerate([(30, 80), (40, 61), (42, 20), (40, 60)], 1):
+        field(seed, stored)
+        np.testing.assert_array_equal(field(0, (40, 60)), alone)

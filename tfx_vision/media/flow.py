@@ -1,6 +1,7 @@
 """Optical flow: ground-truth files, and flow computed from frames."""
 
 import struct
+import threading
 from typing import NamedTuple
 
 import cv2
@@ -82,23 +83,32 @@ class FlowEstimator:
     def __call__(self, first: Array, second: Array) -> Array:
         if self._method == "farneback":
             return cv2.calcOpticalFlowFarneback(first, second, None, 0.5, 4, 15, 3, 5, 1.1, 0)
+        if self._is_halved:
+            return _SMALL_FIELDS(first, second)
         estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         # The preset stops at a quarter of the resolution.
-        estimator.setFinestScale(0 if self._is_halved else 1)
-        if not self._is_halved:
-            return estimator.calc(first, second, None)
-        estimator.setVariationalRefinementIterations(0)
-        return _refined(first, second, estimator.calc(first, second, None))
+        estimator.setFinestScale(1)
+        return estimator.calc(first, second, None)
 
 
-def _refined(first: Array, second: Array, flow: Array) -> Array:
-    """For a field that will be shrunk: as accurate as DIS's refinement of every pyramid level.
+class _SmallFields(threading.local):
+    """DIS for a field that will be shrunk, refined once and not at every level of its pyramid.
 
-    The settings were chosen on crops of Sintel, KITTI and FlyingChairs, and on generated scenes.
+    The settings match that in accuracy on Sintel, KITTI, FlyingChairs and generated scenes.
     """
-    refinement = cv2.VariationalRefinement.create()
-    refinement.setFixedPointIterations(3)
-    refinement.setSorIterations(3)
-    refinement.setOmega(1.9)
-    refinement.setAlpha(30)
-    return refinement.calc(first, second, flow)
+
+    def __init__(self) -> None:
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._search.setFinestScale(0)
+        self._search.setVariationalRefinementIterations(0)
+        self._refinement = cv2.VariationalRefinement.create()
+        self._refinement.setFixedPointIterations(3)
+        self._refinement.setSorIterations(3)
+        self._refinement.setOmega(1.9)
+        self._refinement.setAlpha(30)
+
+    def __call__(self, first: Array, second: Array) -> Array:
+        return self._refinement.calc(first, second, self._search.calc(first, second, None))
+
+
+_SMALL_FIELDS = _SmallFields()

@@ -1,53 +1,28 @@
 """Videos and ground-truth flow to clips."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from tfx_vision.conversion.bursts import in_bursts
 from tfx_vision.conversion.converter import Log, Recipe, blaming, class_facts
+from tfx_vision.conversion.flow_fields import StoredField
 from tfx_vision.conversion.legacy import ImportingConverter
 from tfx_vision.conversion.pictures import Stored, describe, load_placed, read_source, store_alike
-from tfx_vision.conversion.threads import ordered_map
+from tfx_vision.conversion.video_clips import video_clips
 from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.flow import chairs, class_videos, hmdb51, kinetics, kitti, sintel, ucf101
 from tfx_vision.layouts.tfrecords import Features, by_content, records_layout
-from tfx_vision.limits import MAX_RECORD_BYTES
-from tfx_vision.media.flow import FlowEstimator, FlowField, decode_flow
-from tfx_vision.media.geometry import Array, Placement, resize, size_of
+from tfx_vision.media.flow import FlowField, decode_flow
+from tfx_vision.media.geometry import Array, Placement, size_of
 from tfx_vision.media.images import decode_image, encode_png
 from tfx_vision.media.masks import decode_mask
-from tfx_vision.media.video import VideoFrame
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import flow as schema
 from tfx_vision.schemas.tasks.flow import FlowOptions
 
 _TF1_FLOW_SIZE = (40, 60)
-
-
-@dataclass(frozen=True)
-class _StoredField:
-    data: bytes
-    valid: Array | None
-    known: int
-    total_length: float
-    longest: float
-    non_finite: int
-
-
-@dataclass
-class _Frame:
-    number: int
-    stored: Stored
-    grey: Array
-    placement: Placement
-    estimator: FlowEstimator
-    field_to_next: _StoredField | None = None
 
 
 class FlowConverter(ImportingConverter[FlowOptions]):
@@ -100,54 +75,16 @@ class FlowConverter(ImportingConverter[FlowOptions]):
 
     def _video_clips(self, item: Item, log: Log) -> Iterator[Values]:
         label = self.class_id(item.data) if item.data else -1
-        wanted = self._windows.wanted_in_video(item.files[0].path, self.threads)
-        frames = ordered_map(self._frame, wanted, self.threads)
-        clips = self._windows.cut(frames, allow_short=True)
-        clip: list[_Frame] = []
-        for clip in itertools.islice(clips, self.options.max_per_video):
-            if len(clip) < 2:
-                break
-            # Overlapping clips share their frames, and with them the fields already computed.
-            fresh = [pair for pair in itertools.pairwise(clip) if pair[0].field_to_next is None]
-            for (frame, _), field in zip(fresh, self._computed(fresh), strict=True):
-                frame.field_to_next = field
+        clip = None
+        for clip in video_clips(item.files[0].path, self._windows, self.options, self.threads):
             log.counts["videos shorter than a clip"] += len(clip) < self._windows.length
             fields = [frame.field_to_next for frame in clip[:-1] if frame.field_to_next]
             stored = [frame.stored for frame in clip]
             yield self._values(f"{item.id}#{clip[0].number}", item.group, stored, fields, label)
-        if len(clip) < 2:
+        if clip is None:
             raise BadItem(
                 "has too few frames for flow, which needs 2; remove it, or lower --frame-step"
             )
-
-    def _frame(self, numbered: tuple[int, VideoFrame]) -> _Frame:
-        number, frame = numbered
-        placement = Placement.plan(frame.size, self.options)
-        height, width = placement.output
-        if (self._windows.length - 1) * height * width * 2 * np.dtype(
-            self.options.flow_dtype
-        ).itemsize > MAX_RECORD_BYTES:
-            raise BadItem(
-                f"gives clips over the limit of {MAX_RECORD_BYTES >> 20} MiB; "
-                "set --max-side or --clip-length"
-            )
-        estimator = FlowEstimator(self.options.flow_method, frame.size, placement.scaled)
-        pixels = frame.rgb(estimator.size)
-        scaled = placement.frame(resize(pixels, placement.scaled))
-        stored = Stored.of_pixels(scaled, self.options.codec or "jpeg", self.options.quality)
-        return _Frame(
-            number, stored, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), placement, estimator
-        )
-
-    def _computed(self, pairs: Sequence[tuple[_Frame, _Frame]]) -> Iterator[_StoredField]:
-        def estimate(pair: tuple[_Frame, _Frame]) -> Array:
-            return pair[0].estimator(pair[0].grey, pair[1].grey)
-
-        def store(vectors: Array) -> _StoredField:
-            return self._store(FlowField(vectors), pairs[0][0].placement)
-
-        estimated = in_bursts(ordered_map(estimate, pairs, self.threads), size_of)
-        return ordered_map(store, estimated, self.threads)
 
     def _truth_clip(self, item: Item) -> Values:
         pictures = [load_placed(file, self.options)[0] for file in item.files]
@@ -168,7 +105,7 @@ class FlowConverter(ImportingConverter[FlowOptions]):
                     invalid = decode_mask(read_source(mask), {}).ids
                     _check_size(invalid, size)
                 field = field.only(invalid == 0)
-            fields.append(self._store(field, placement))
+            fields.append(StoredField.of(field, placement, self.options.flow_dtype))
         stored = store_alike(pictures, self.options, placement)
         return self._values(item.id, item.group, stored, fields, -1)
 
@@ -189,37 +126,21 @@ class FlowConverter(ImportingConverter[FlowOptions]):
         unchanged = all(picture.size == size and picture.original for picture in pictures)
         stored = store_alike(pictures, self.options, placement, None if unchanged else "png")
         vectors = np.frombuffer(motion, "<f4").reshape(count, *size, 2)[: len(encoded) - 1]
-        fields = [self._store(FlowField.checked(field), placement) for field in vectors]
+        fields = [
+            StoredField.of(FlowField.checked(field), placement, self.options.flow_dtype)
+            for field in vectors
+        ]
         label = features[schema.LABEL.key][0]
         if not isinstance(label, int) or not -1 <= label < 1_000_000:
             raise BadItem(f"has the label {label!r}, which is not a class id")
         return self._values(source_id, group, stored, fields, label)
-
-    def _store(self, field: FlowField, placement: Placement) -> _StoredField:
-        vectors, valid = placement.flow(field.vectors, field.valid)
-        # OpenCV's own magnitude rounds differently with the buffer's alignment.
-        squares = np.square(vectors)
-        lengths = np.sqrt(squares[..., 0] + squares[..., 1])
-        longest = float(lengths.max())
-        if longest > np.finfo(self.options.flow_dtype).max:
-            raise BadItem(
-                f"has a vector of {longest:.0f} pixels, too long for float16; use float32"
-            )
-        return _StoredField(
-            vectors.astype(self.options.flow_dtype, copy=False).tobytes(),
-            valid,
-            lengths.size if valid is None else int(np.count_nonzero(valid)),
-            float(lengths.sum(dtype=np.float64)),
-            longest,
-            field.non_finite,
-        )
 
     def _values(
         self,
         source_id: str,
         group: str,
         frames: Sequence[Stored],
-        fields: Sequence[_StoredField],
+        fields: Sequence[StoredField],
         label: int,
     ) -> Values:
         size, known = frames[0].size, sum(field.known for field in fields)
