@@ -6,8 +6,6 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import filelock
-
 from tfx_vision import storage
 from tfx_vision.errors import DataError, UsageError
 from tfx_vision.schemas.manifest import WORK_FOLDER
@@ -49,6 +47,8 @@ class Workspace:
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
         """Keeps other local writers out. The lock dies with its process."""
+        import filelock  # Slow to import, and no worker needs it.
+
         with contextlib.ExitStack() as stack:
             if not storage.is_remote(self.out):
                 try:

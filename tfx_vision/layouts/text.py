@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from bs4.dammit import UnicodeDammit
-
 from tfx_vision import storage
 from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_ANNOTATION_BYTES
@@ -22,6 +20,8 @@ def read_annotation(file: File) -> bytes:
 
 
 def read_text(file: File) -> str:
+    from bs4.dammit import UnicodeDammit  # Slow to import, and few workers need it.
+
     text = UnicodeDammit(read_annotation(file), user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
         raise BadItem("is not plain text; save it as UTF-8 text or CSV", file.path)
