@@ -13,7 +13,8 @@ _SHOWN = 8
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{'' if count == 1 else ending}"
 
 
 def _split_line(name: str, split: Split) -> str:
@@ -37,7 +38,7 @@ def dataset_lines(dataset: Dataset) -> Iterator[str]:
     if labels.names:
         names = ", ".join(labels.names[:_SHOWN]) + (", ..." if labels.names[_SHOWN:] else "")
         void = "" if labels.void is None else f"; void is {labels.void}"
-        yield f"  {len(labels.names):,} classes, from id {labels.first}: {names}{void}"
+        yield f"  {plural(len(labels.names), 'class')}, from id {labels.first}: {names}{void}"
     yield from (f"  {what}: {count:,}" for what, count in manifest.counts.items())
     yield from (f"  {note}" for note in manifest.notes)
     if manifest.rejected:
