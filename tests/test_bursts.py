@@ -2,8 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import numbered
+from tfx_vision.conversion import windows
 from tfx_vision.conversion.bursts import in_bursts
+from tfx_vision.conversion.video_frames import stored_frames
 from tfx_vision.errors import BadItem
+from tfx_vision.media.video import read_video
+from tfx_vision.samples.files import save_video
+from tfx_vision.schemas.options import VideoOptions
 
 
 @given(st.lists(st.integers(1, 1200), max_size=80))
@@ -23,3 +29,20 @@ def test_large_pictures_are_not_read_ahead(size, ahead):
     source = iter(range(100))
     assert next(in_bursts(source, lambda _: size)) == 0
     assert next(source) == ahead
+
+
+@pytest.mark.parametrize("per_video", [1, 2])
+def test_no_frame_past_the_last_window_is_read(raw, monkeypatch, per_video):
+    save_video(raw / "a.mp4", numbered(40))
+    decoded = []
+
+    def counting(*arguments):
+        for frame in read_video(*arguments):
+            decoded.append(frame)
+            yield frame
+
+    monkeypatch.setattr(windows, "read_video", counting)
+    options = VideoOptions(max_per_video=per_video)
+    frames = stored_frames(str(raw / "a.mp4"), windows.Windows(3, options), options, 1)
+    assert [next(frames)[0] for _ in range(3 * per_video)] == list(range(3 * per_video))
+    assert len(decoded) == 3 * per_video

@@ -11,8 +11,11 @@ Value = TypeVar("Value")
 _MOST_PIXELS, _MOST_VALUES = 900_000, 32
 
 
-def in_bursts(values: Iterable[Value], size: Callable[[Value], Size]) -> Iterator[Value]:
-    """The same values, with any fault in the same place, but read a little ahead."""
+def bursts(
+    values: Iterable[Value], size: Callable[[Value], Size], longest: int | None, most_pixels: int
+) -> Iterator[list[Value]]:
+    """The values in short lists, with any fault after the last value before it."""
+    most_values = min(longest or _MOST_VALUES, _MOST_VALUES)
     burst: list[Value] = []
     pixels = 0
     try:
@@ -20,10 +23,18 @@ def in_bursts(values: Iterable[Value], size: Callable[[Value], Size]) -> Iterato
             burst.append(value)
             height, width = size(value)
             pixels += height * width
-            if pixels >= _MOST_PIXELS or len(burst) == _MOST_VALUES:
-                yield from burst
+            if pixels >= most_pixels or len(burst) == most_values:
+                yield burst
                 burst, pixels = [], 0
     except BadItem:
-        yield from burst
+        yield burst
         raise
-    yield from burst
+    yield burst
+
+
+def in_bursts(
+    values: Iterable[Value], size: Callable[[Value], Size], longest: int | None = None
+) -> Iterator[Value]:
+    """The same values, but read a little ahead."""
+    for burst in bursts(values, size, longest, _MOST_PIXELS):
+        yield from burst

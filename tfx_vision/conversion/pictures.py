@@ -13,11 +13,8 @@ from tfx_vision.media.images import (
     Picture,
     decode_image,
     encode_image,
-    encode_planes,
-    halves_colour,
 )
 from tfx_vision.media.measures import Measures, measure, sketch
-from tfx_vision.media.video import VideoFrame
 from tfx_vision.schemas import fields
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.options import Options, Size
@@ -33,20 +30,6 @@ class Stored(NamedTuple):
     @classmethod
     def of_pixels(cls, pixels: Array, codec: str, quality: int) -> "Stored":
         return cls(encode_image(pixels, codec, quality), codec, size_of(pixels), measure(pixels))
-
-    @classmethod
-    def of_frame(cls, frame: VideoFrame, options: Options) -> "Stored":
-        placement, codec = Placement.plan(frame.size, options), options.codec or "jpeg"
-        size = placement.scaled
-        direct = codec == "jpeg" and size == placement.output and halves_colour(size)
-        if direct and (planes := frame.jpeg_planes(size)):
-            return cls(
-                encode_planes(planes, options.quality),
-                codec,
-                size,
-                measure(planes.sample, planes.luma),
-            )
-        return cls.of_pixels(placement.frame(frame.rgb(size)), codec, options.quality)
 
     @classmethod
     def of_picture(

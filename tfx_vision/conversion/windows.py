@@ -33,6 +33,8 @@ class Windows:
         self.length = length
         self._stride = options.window_stride or length
         self._options = options
+        # Reading further ahead than a video's last window would be wasted.
+        self.longest_burst = options.max_per_video and options.max_per_video * length
 
     def wanted(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         for place, frame in enumerate(frames):
@@ -42,7 +44,7 @@ class Windows:
 
     def wanted_in_video(self, path: str, threads: int) -> Iterator[tuple[int, VideoFrame]]:
         numbered = self.wanted(at_rate(read_video(path, threads), self._options.fps))
-        return in_bursts(numbered, lambda pair: pair[1].size)
+        return in_bursts(numbered, lambda pair: pair[1].size, self.longest_burst)
 
     def cut(self, frames: Iterable[Frame], allow_short: bool = False) -> Iterator[list[Frame]]:
         """With `allow_short`, frames too few for any window make one short window."""

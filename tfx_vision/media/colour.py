@@ -9,7 +9,7 @@ import av
 import cv2
 import numpy as np
 
-from tfx_vision.media.geometry import Array, resize
+from tfx_vision.media.geometry import Array, Orientation, resize, size_of
 from tfx_vision.schemas.options import Size
 
 # Luma weights of red and blue, by ITU-T H.273 matrix code. Untagged video is BT.601, as in ffmpeg.
@@ -40,6 +40,14 @@ _SAMPLE_SIDE = 64
 _per_thread = threading.local()
 
 
+class ScaledPlanes(NamedTuple):
+    """Full-range 4:2:0, still in the source's colour matrix and not yet turned upright."""
+
+    frame: av.VideoFrame
+    matrix_code: int
+    turn: Orientation
+
+
 class JpegPlanes(NamedTuple):
     """Full-range BT.601 with colour at half size, as in JPEG, and a sample of it as RGB."""
 
@@ -65,7 +73,7 @@ def frame_to_rgb(frame: av.VideoFrame, size: Size) -> Array:
     return rgb if bits == 8 else cv2.convertScaleAbs(rgb)
 
 
-def frame_to_jpeg_planes(frame: av.VideoFrame, size: Size) -> JpegPlanes | None:
+def scale_planes(frame: av.VideoFrame, size: Size, turn: Orientation) -> ScaledPlanes | None:
     """Skips the trip through RGB for ordinary 8-bit video at an even size; else None."""
     if frame.format.name not in _ORDINARY or _is_wide(frame) or size[0] % 2 or size[1] % 2:
         return None
@@ -83,17 +91,23 @@ def frame_to_jpeg_planes(frame: av.VideoFrame, size: Size) -> JpegPlanes | None:
         src_color_range=source_range,
         dst_color_range=_FULL_RANGE,
     )
-    luma, blue, red = _planes(scaled, 8)
-    if frame.colorspace in _LUMA_WEIGHTS:
+    return ScaledPlanes(scaled, frame.colorspace, turn)
+
+
+def to_jpeg_planes(scaled: ScaledPlanes) -> JpegPlanes:
+    luma, blue, red = _planes(scaled.frame, 8)
+    size = size_of(luma)
+    if scaled.matrix_code in _LUMA_WEIGHTS:
         halved = cv2.merge([luma[::2, ::2], blue, red])
-        tint, blue, red = cv2.split(cv2.transform(halved, _to_bt601(frame.colorspace)))
+        tint, blue, red = cv2.split(cv2.transform(halved, _to_bt601(scaled.matrix_code)))
         luma = cv2.addWeighted(luma, 1, cv2.resize(tint, size[::-1]), 0.5, -64)
     step = 2 * max(1, min(size) // (2 * _SAMPLE_SIDE))
     few = size[1] // step, size[0] // step
     sample = cv2.merge(
         [cv2.resize(p, few, interpolation=cv2.INTER_NEAREST) for p in (luma, blue, red)]
     )
-    return JpegPlanes(luma, blue, red, cv2.transform(sample, _yuv_to_rgb(0, True, 8)))
+    sample = cv2.transform(sample, _yuv_to_rgb(0, True, 8))
+    return JpegPlanes(*map(scaled.turn.apply, (luma, blue, red, sample)))
 
 
 def _planes(frame: av.VideoFrame, bits: int) -> Iterator[Array]:

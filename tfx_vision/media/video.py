@@ -12,7 +12,7 @@ import numpy as np
 from tfx_vision import storage
 from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_FRAMES_PER_VIDEO, MAX_PIXELS, check_pixels
-from tfx_vision.media.colour import JpegPlanes, frame_to_jpeg_planes, frame_to_rgb
+from tfx_vision.media.colour import ScaledPlanes, frame_to_rgb, scale_planes
 from tfx_vision.media.geometry import Array, Orientation
 from tfx_vision.schemas.options import Size
 
@@ -51,9 +51,8 @@ class VideoFrame:
     def rgb(self, size: Size) -> Array:
         return self.orientation.apply(frame_to_rgb(self.frame, self.orientation.size(size)))
 
-    def jpeg_planes(self, size: Size) -> JpegPlanes | None:
-        planes = frame_to_jpeg_planes(self.frame, self.orientation.size(size))
-        return planes and JpegPlanes(*map(self.orientation.apply, planes))
+    def planes(self, size: Size) -> ScaledPlanes | None:
+        return scale_planes(self.frame, self.orientation.size(size), self.orientation)
 
 
 @contextlib.contextmanager

@@ -16,6 +16,7 @@ from tfx_vision.conversion.pictures import (
     store_alike,
 )
 from tfx_vision.conversion.threads import ordered_map
+from tfx_vision.conversion.video_frames import stored_frames
 from tfx_vision.conversion.windows import VIDEO_WORK_PER_BYTE, Windows
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts import frames, videos, vimeo90k
@@ -24,7 +25,6 @@ from tfx_vision.layouts.tfrecords import Features, records_layout
 from tfx_vision.media.geometry import Placement
 from tfx_vision.media.images import Picture, decode_image
 from tfx_vision.media.measures import change, unlikeness
-from tfx_vision.media.video import VideoFrame
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import triplets as schema
 from tfx_vision.schemas.tasks.triplets import TripletOptions
@@ -93,13 +93,8 @@ class TripletConverter(ImportingConverter[TripletOptions]):
             )
 
     def _video_windows(self, item: Item) -> Iterator[list[Numbered]]:
-        options = self.options
-
-        def store(numbered: tuple[int, VideoFrame]) -> Numbered:
-            return numbered[0], Stored.of_frame(numbered[1], options)
-
-        wanted = self._windows.wanted_in_video(item.files[0].path, self.threads)
-        return self._windows.cut(ordered_map(store, wanted, self.threads))
+        windows = self._windows
+        return windows.cut(stored_frames(item.files[0].path, windows, self.options, self.threads))
 
     def _still_windows(self, item: Item) -> Iterator[list[Numbered]]:
         # The first frame settles the size and codec, so that a record's frames agree.
