@@ -1,10 +1,12 @@
 """Runs the benchmarks and prints their tables. Run nothing else on the machine meanwhile."""
 
 import argparse
+import compileall
 import json
 import tempfile
 from pathlib import Path
 
+import tfx_vision
 from benchmarks import reading, scale, tables, writing
 from benchmarks.harness import fresh, isolated
 from benchmarks.workloads import ALL
@@ -38,6 +40,8 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="where to save the chart")
     args = parser.parse_args()
 
+    # As pip does for the peers. An editable install may have no bytecode.
+    compileall.compile_dir(Path(tfx_vision.__file__).parent, quiet=1)
     inputs, saved = args.work / "inputs", args.work / "results.json"
     inputs.mkdir(parents=True, exist_ok=True)
     results = json.loads(saved.read_text()) if saved.exists() else {}
