@@ -40,8 +40,8 @@ _JPEG_DAMAGE = re.compile("premature end|bad huffman|bad arithmetic|instead of R
 # Below this, halving the colour resolution is plain to see and saves little.
 _FULL_CHROMA_PIXELS = 128 * 128
 _FFMPEG_FROM_PIXELS = 256 * 256
-# libjpeg shrinks by up to 8 as it decodes. Below a block's side, it may pick another factor.
-_MOST_SHRINKING = _BLOCK_SIDE = 8
+# libjpeg shrinks by up to 8 as it decodes.
+_MOST_SHRINKING = 8
 _TURNING_TEXT = {"exif", "Raw profile type exif", "XML:com.adobe.xmp"}
 
 # `check_pixels` is the limit.
@@ -112,8 +112,8 @@ def _shrinking(size: Size, least: Size) -> int:
     """The halvings that `resize` would start with, as far as the decoder can do them."""
     shrunk = _MOST_SHRINKING
     while shrunk > 1 and (
-        size[0] // shrunk < max(least[0], _BLOCK_SIDE)
-        or size[1] // shrunk < max(least[1], _BLOCK_SIDE)
+        size[0] // shrunk < least[0]
+        or size[1] // shrunk < least[1]
         or size[0] % shrunk
         or size[1] % shrunk
     ):
