@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.support import numbered
 from tfx_vision.conversion import windows
-from tfx_vision.conversion.bursts import in_bursts
+from tfx_vision.conversion.bursts import in_bursts, map_in_bursts
 from tfx_vision.conversion.video_frames import stored_frames
 from tfx_vision.errors import BadItem
 from tfx_vision.media.video import read_video
@@ -12,8 +12,8 @@ from tfx_vision.samples.files import save_video
 from tfx_vision.schemas.options import VideoOptions
 
 
-@given(st.lists(st.integers(1, 1200), max_size=80))
-def test_every_value_comes_in_order_before_a_fault(sides):
+@given(st.lists(st.integers(1, 2000), max_size=80), st.integers(1, 3))
+def test_every_value_comes_in_order_before_a_fault(sides, threads):
     def source():
         yield from sides
         raise BadItem("is damaged")
@@ -21,10 +21,12 @@ def test_every_value_comes_in_order_before_a_fault(sides):
     found = []
     with pytest.raises(BadItem):
         found.extend(in_bursts(source(), lambda side: (side, side)))
-    assert found == sides
+    with pytest.raises(BadItem):
+        found.extend(map_in_bursts(str, source(), lambda side: (side, side), threads))
+    assert found == [*sides, *map(str, sides)]
 
 
-@pytest.mark.parametrize(("size", "ahead"), [((720, 1280), 1), ((240, 320), 12), ((8, 8), 32)])
+@pytest.mark.parametrize(("size", "ahead"), [((1080, 1920), 1), ((720, 1280), 2), ((8, 8), 32)])
 def test_large_pictures_are_not_read_ahead(size, ahead):
     source = iter(range(100))
     assert next(in_bursts(source, lambda _: size)) == 0

@@ -3,19 +3,40 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from tfx_vision.conversion.threads import ordered_map
 from tfx_vision.errors import BadItem
 from tfx_vision.schemas.options import Size
 
 Value = TypeVar("Value")
+Out = TypeVar("Out")
 
-_MOST_PIXELS, _MOST_VALUES = 900_000, 32
+_MOST_PIXELS, _MOST_VALUES = 2_700_000, 32
 
 
-def bursts(
-    values: Iterable[Value], size: Callable[[Value], Size], longest: int | None, most_pixels: int
+def in_bursts(
+    values: Iterable[Value], size: Callable[[Value], Size], longest: int | None = None
+) -> Iterator[Value]:
+    """The same values, with any fault in the same place, but read a little ahead."""
+    for burst in _bursts(values, size, longest):
+        yield from burst
+
+
+def map_in_bursts(
+    function: Callable[[Value], Out],
+    values: Iterable[Value],
+    size: Callable[[Value], Size],
+    threads: int,
+    longest: int | None = None,
+) -> Iterator[Out]:
+    """`ordered_map`, a burst at a time."""
+    bursts = _bursts(values, size, longest)
+    for results in ordered_map(lambda burst: list(map(function, burst)), bursts, threads):
+        yield from results
+
+
+def _bursts(
+    values: Iterable[Value], size: Callable[[Value], Size], longest: int | None
 ) -> Iterator[list[Value]]:
-    """The values in short lists, with any fault after the last value before it."""
-    most_values = min(longest or _MOST_VALUES, _MOST_VALUES)
     burst: list[Value] = []
     pixels = 0
     try:
@@ -23,18 +44,11 @@ def bursts(
             burst.append(value)
             height, width = size(value)
             pixels += height * width
-            if pixels >= most_pixels or len(burst) == most_values:
+            has_room = pixels + height * width <= _MOST_PIXELS
+            if not has_room or len(burst) in (longest, _MOST_VALUES):
                 yield burst
                 burst, pixels = [], 0
     except BadItem:
         yield burst
         raise
     yield burst
-
-
-def in_bursts(
-    values: Iterable[Value], size: Callable[[Value], Size], longest: int | None = None
-) -> Iterator[Value]:
-    """The same values, but read a little ahead."""
-    for burst in bursts(values, size, longest, _MOST_PIXELS):
-        yield from burst

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tfx_vision.conversion.bursts import bursts
+from tfx_vision.conversion.bursts import map_in_bursts
 from tfx_vision.conversion.pictures import Stored
 from tfx_vision.conversion.threads import ordered_map
 from tfx_vision.conversion.windows import Windows
@@ -13,8 +13,6 @@ from tfx_vision.media.images import encode_planes, halves_colour
 from tfx_vision.media.measures import measure
 from tfx_vision.media.video import VideoFrame
 from tfx_vision.schemas.options import Size, VideoOptions
-
-_BURST_PIXELS = 2_700_000
 
 
 class _Scaled(NamedTuple):
@@ -37,17 +35,12 @@ def stored_frames(
         picture = (direct and frame.planes(size)) or placement.frame(frame.rgb(size))
         return _Scaled(number, placement.output, picture)
 
-    def store(frame: _Scaled) -> Stored:
+    def store(frame: _Scaled) -> tuple[int, Stored]:
         if not isinstance(frame.picture, ScaledPlanes):
-            return Stored.of_pixels(frame.picture, codec, options.quality)
+            return frame.number, Stored.of_pixels(frame.picture, codec, options.quality)
         planes = to_jpeg_planes(frame.picture)
         data = encode_planes(planes, options.quality)
-        return Stored(data, codec, frame.size, measure(planes.sample, planes.luma))
-
-    def store_all(burst: list[_Scaled]) -> list[tuple[int, Stored]]:
-        return [(frame.number, store(frame)) for frame in burst]
+        return frame.number, Stored(data, codec, frame.size, measure(planes.sample, planes.luma))
 
     scaled = ordered_map(scale, windows.wanted_in_video(path, threads), threads)
-    gathered = bursts(scaled, lambda frame: frame.size, windows.longest_burst, _BURST_PIXELS)
-    for stored in ordered_map(store_all, gathered, threads):
-        yield from stored
+    return map_in_bursts(store, scaled, lambda frame: frame.size, threads, windows.longest_burst)

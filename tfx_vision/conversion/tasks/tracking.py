@@ -1,12 +1,14 @@
 """Tracking sequences to SiamFC crops, decoding each frame once for all its objects."""
 
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import xxhash
 
+from tfx_vision.conversion.bursts import map_in_bursts
 from tfx_vision.conversion.converter import Converter, Log
 from tfx_vision.conversion.pictures import Stored, describe_image, load_picture
 from tfx_vision.conversion.threads import ordered_map
@@ -15,12 +17,21 @@ from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.tracking import got10k, lasot, mot, otb, siamfc, vid
 from tfx_vision.layouts.tracking.sequences import ABSENT, Target, TrackingLayout
 from tfx_vision.media.crops import Cropper, enough_for_crops
+from tfx_vision.media.geometry import Array
 from tfx_vision.media.images import Picture
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import tracking as schema
 from tfx_vision.schemas.tasks.tracking import CROP_SIDE
 
 _FARTHEST = 1e6
+_CROP_SIZE = CROP_SIDE, CROP_SIDE
+
+
+class _Crop(NamedTuple):
+    target: Target
+    picture: Array | Picture
+    """The pixels that we cut, or a source that is a crop already."""
+    target_size: list[float]
 
 
 class TrackingConverter(Converter[schema.TrackingOptions]):
@@ -30,17 +41,21 @@ class TrackingConverter(Converter[schema.TrackingOptions]):
         return sum(map(len, self._targets_by_frame(item, Log(item))))
 
     def records(self, item: Item, log: Log) -> Iterator[Values]:
-        def crops(targets: list[Target]) -> list[Values | None] | BadItem:
+        record = functools.partial(self._record, item)
+        return map_in_bursts(record, self._crops(item, log), lambda _: _CROP_SIZE, self.threads)
+
+    def _crops(self, item: Item, log: Log) -> Iterator[_Crop]:
+        def cut(targets: list[Target]) -> list[_Crop | None] | BadItem:
             try:
-                return self._crops(item, targets)
+                return _crops_in_frame(item, targets)
             except BadItem as error:
                 return error
 
-        for result in ordered_map(crops, self._targets_by_frame(item, log), self.threads):
+        for result in ordered_map(cut, self._targets_by_frame(item, log), self.threads):
             if isinstance(result, BadItem):
                 log.reject(str(result), path=result.path or item.files[0].path)
             else:
-                log.counts[ABSENT] += result.count(None)
+                log.counts[ABSENT] += sum(crop is None for crop in result)
                 yield from filter(None, result)
 
     def _targets_by_frame(self, item: Item, log: Log) -> list[list[Target]]:
@@ -78,37 +93,38 @@ class TrackingConverter(Converter[schema.TrackingOptions]):
             list(frames[place].values()) for place in sorted(frames) if item.data[place] in kept
         ]
 
-    def _crops(self, item: Item, targets: list[Target]) -> list[Values | None]:
-        """A record for each object in one frame; None for one that has left the frame."""
-        file, number = item.files[targets[0].place], item.data[targets[0].place]
-        boxes = [target.box for target in targets]
-        picture = load_picture(file, lambda size: enough_for_crops(size, boxes))
-        cropper = Cropper(picture.pixels, picture.shrunk)
-        records: list[Values | None] = []
-        for target in targets:
-            if target.box is None:
-                if picture.size != (CROP_SIDE, CROP_SIDE):
-                    raise BadItem(
-                        f"is not a {CROP_SIDE}x{CROP_SIDE} crop; curate it again", file.path
-                    )
-                image, size = Stored.of_picture(picture, self.options), [0.0, 0.0]
-            elif _is_visible(target.box, picture):
-                pixels, size = cropper.crop(target.box)
-                image = Stored.of_pixels(pixels, self.options.codec or "jpeg", self.options.quality)
-            else:
-                records.append(None)
-                continue
-            track = f"{item.id}#{target.track}"
-            records.append(
-                {
-                    **describe_image(f"{track}#{number}", item.group, image),
-                    schema.TRACK.key: track,
-                    schema.TRACK_KEY.key: xxhash.xxh3_64_intdigest(track.encode()) >> 1,
-                    schema.FRAME.key: number,
-                    schema.TARGET.key: size,
-                }
-            )
-        return records
+    def _record(self, item: Item, crop: _Crop) -> Values:
+        if isinstance(crop.picture, Picture):
+            image = Stored.of_picture(crop.picture, self.options)
+        else:
+            codec = self.options.codec or "jpeg"
+            image = Stored.of_pixels(crop.picture, codec, self.options.quality)
+        track, number = f"{item.id}#{crop.target.track}", item.data[crop.target.place]
+        return {
+            **describe_image(f"{track}#{number}", item.group, image),
+            schema.TRACK.key: track,
+            schema.TRACK_KEY.key: xxhash.xxh3_64_intdigest(track.encode()) >> 1,
+            schema.FRAME.key: number,
+            schema.TARGET.key: crop.target_size,
+        }
+
+
+def _crops_in_frame(item: Item, targets: list[Target]) -> list[_Crop | None]:
+    """One for each object; None for one that has left the frame."""
+    file, boxes = item.files[targets[0].place], [target.box for target in targets]
+    picture = load_picture(file, lambda size: enough_for_crops(size, boxes))
+    cropper = Cropper(picture.pixels, picture.shrunk)
+    crops: list[_Crop | None] = []
+    for target in targets:
+        if target.box is None:
+            if picture.size != _CROP_SIZE:
+                raise BadItem(f"is not a {CROP_SIDE}x{CROP_SIDE} crop; curate it again", file.path)
+            crops.append(_Crop(target, picture, [0.0, 0.0]))
+        elif _is_visible(target.box, picture):
+            crops.append(_Crop(target, *cropper.crop(target.box)))
+        else:
+            crops.append(None)
+    return crops
 
 
 def _is_visible(box: Sequence[float], picture: Picture) -> bool:
