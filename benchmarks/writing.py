@@ -123,7 +123,17 @@ def _quality(source: Path, work: Path, options: dict, peer: dict) -> dict[str, f
     return {f"{name}_psnr": _psnr(source, found) for name, found in frames.items()}
 
 
-def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, float]:
+def _better_of_each_step(*modes: list[list[float]]) -> list[list[float]]:
+    """Each round's seconds, with every step in the mode that has the lower median for it.
+
+    One trial would not do: on a noisy machine it often picks the slower mode.
+    """
+    seconds = np.array(modes)
+    better = np.median(seconds, axis=1).argmin(axis=0)
+    return np.take_along_axis(seconds, better[None, None], axis=0)[0].tolist()
+
+
+def compare(name: str, source: Path, work: Path, repeats: int) -> dict:
     import tfx_vision.components
     from benchmarks.peers import stock_tfx
     from tfx_vision.conversion.beam_args import IN_PROCESS_RUNNER
@@ -131,7 +141,7 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
     task, options = ALL[name].task, ALL[name].options
     for path in (source if source.is_dir() else source.parent).rglob("*.*"):
         path.read_bytes()  # Neither side should be the one that waits for the disk.
-    totals = {"ours": [], "stock": []}
+    totals = {"ours": [], "alone": [], "threads": []}
     # Naming an image stops TFX from building an sdist of itself.
     stock_args = [
         f"--runner={IN_PROCESS_RUNNER}",
@@ -148,20 +158,13 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
         totals["ours"].append(launch(fresh(work / "ours"), our_steps(name, source), []))
         return totals["ours"][-1][0]
 
-    def stock(modes: list[list[str]]) -> list[float]:
+    def stock(mode: str, beam_args: list[str]) -> float:
         steps = stock_tfx.steps(task, source, options | ALL[name].peer, fresh(work / "job"))
-        for step, arguments in zip(steps, itertools.cycle(modes)):
+        for step in steps:
             if hasattr(step, "with_beam_pipeline_args"):
-                step.with_beam_pipeline_args(arguments)
-        return launch(fresh(work / "stock"), steps, [])
-
-    # A trial gives each stock step the better of Beam's single worker and its threads.
-    trials = zip(stock([stock_args]), stock([threads]), strict=True)
-    best_modes = [stock_args if alone < threaded else threads for alone, threaded in trials]
-
-    def best_stock() -> float:
-        totals["stock"].append(stock(best_modes))
-        return totals["stock"][-1][0]
+                step.with_beam_pipeline_args(beam_args)
+        totals[mode].append(launch(fresh(work / "stock"), steps, []))
+        return totals[mode][-1][0]
 
     flags = [part for key, value in options.items() for part in (f"--{key}", str(value))]
     command = [
@@ -178,8 +181,9 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
         "python": lambda: timed(
             tfx_vision.convert, task, source, fresh(work / "python"), **options
         ),
-        "stock": best_stock,
+        "threads": lambda: stock("threads", threads),
         "component": ours,
+        "alone": lambda: stock("alone", stock_args),
         "command": lambda: (
             fresh(work / "command")
             and timed(subprocess.run, command, check=True, capture_output=True)
@@ -189,13 +193,17 @@ def compare(name: str, source: Path, work: Path, repeats: int) -> dict[str, floa
     if task == "triplets":
         contestants["ffmpeg"] = lambda: timed(_ffmpeg, source, fresh(work / "ffmpeg"), **options)
     seconds = in_turn(repeats, **contestants)
-    seconds |= {f"{side}_pipeline": list(map(sum, runs)) for side, runs in totals.items()}
+    best = _better_of_each_step(totals["alone"], totals["threads"])
+    seconds |= {
+        "stock": [steps[0] for steps in best],
+        "stock_pipeline": list(map(sum, best)),
+        "ours_pipeline": list(map(sum, totals["ours"])),
+    }
     result = {key: statistics.median(values) for key, values in seconds.items()} | {
         "ratio": ratio(seconds["stock"], seconds["component"]),
         "of_limit": ratio(seconds["python"], seconds["limit"]),
         "pipeline_ratio": ratio(seconds["stock_pipeline"], seconds["ours_pipeline"]),
-        "ours_steps": totals["ours"][-1],
-        "stock_steps": totals["stock"][-1],
+        "steps": totals,
         "ours_mb": megabytes(work / "python", "Split-*/*"),
         "stock_mb": megabytes(work / "stock", "*/examples/*/Split-*/*"),
     }
