@@ -19,10 +19,14 @@ _SMALL_FRAME_PIXELS = 480 * 640
 
 
 def lend_threads(jobs: Sequence[Job], workers: int) -> None:
-    """Jobs start largest first. One that is very large, or may end last, gets threads."""
+    """Jobs start largest first. Threads cost some work, so only those beside idle cores get them.
+
+    These are the very large jobs, and those of a last wave that is not full.
+    """
     total = sum(job.size for job in jobs) or 1
+    in_full_waves = len(jobs) - len(jobs) % workers
     for place, job in enumerate(sorted(jobs, key=lambda job: -job.size)):
-        wanted = max(math.ceil(2 * workers * job.size / total), 1 + (len(jobs) - place <= workers))
+        wanted = max(math.ceil(2 * workers * job.size / total), 1 + (place >= in_full_waves))
         job.threads = min(wanted, workers, _MOST_THREADS)
 
 
