@@ -8,12 +8,7 @@ from tfx_vision.conversion.converter import blaming
 from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_RECORD_BYTES
 from tfx_vision.media.geometry import Array, Placement, size_of
-from tfx_vision.media.images import (
-    Enough,
-    Picture,
-    decode_image,
-    encode_image,
-)
+from tfx_vision.media.images import Enough, Picture, decode_image, encode_image
 from tfx_vision.media.measures import Measures, measure, sketch
 from tfx_vision.schemas import fields
 from tfx_vision.schemas.fields import Values
