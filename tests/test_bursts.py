@@ -2,11 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import numbered
+from tests.support import number_of, numbered
 from tfx_vision.conversion import windows
 from tfx_vision.conversion.bursts import in_bursts, map_in_bursts
 from tfx_vision.conversion.video_frames import stored_frames
 from tfx_vision.errors import BadItem
+from tfx_vision.media.images import decode_image
 from tfx_vision.media.video import read_video
 from tfx_vision.samples.files import save_video
 from tfx_vision.schemas.options import VideoOptions
@@ -48,3 +49,13 @@ def test_no_frame_past_the_last_window_is_read(raw, monkeypatch, per_video):
     frames = stored_frames(str(raw / "a.mp4"), windows.Windows(3, options), options, 1)
     assert [next(frames)[0] for _ in range(3 * per_video)] == list(range(3 * per_video))
     assert len(decoded) == 3 * per_video
+
+
+@pytest.mark.parametrize(("size", "threads"), [((144, 256), 1), ((144, 256), 3), ((720, 1280), 3)])
+def test_small_and_large_frames_come_with_their_own_numbers(raw, size, threads):
+    save_video(raw / "a.mp4", numbered(9))
+    options = VideoOptions(height=size[0], width=size[1], fit="stretch")
+    frames = stored_frames(str(raw / "a.mp4"), windows.Windows(3, options), options, threads)
+    pictures = {number: decode_image(stored.data).pixels for number, stored in frames}
+    assert [number_of(pixels) for pixels in pictures.values()] == list(pictures) == list(range(9))
+    assert {pixels.shape[:2] for pixels in pictures.values()} == {size}

@@ -1,7 +1,8 @@
 """A video to stored frames: scaled one by one as they are decoded, and encoded in bursts."""
 
+import itertools
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tfx_vision.conversion.bursts import map_in_bursts
 from tfx_vision.conversion.pictures import Stored
@@ -12,35 +13,37 @@ from tfx_vision.media.geometry import Array, Placement
 from tfx_vision.media.images import encode_planes, halves_colour
 from tfx_vision.media.measures import measure
 from tfx_vision.media.video import VideoFrame
-from tfx_vision.schemas.options import Size, VideoOptions
+from tfx_vision.schemas.options import VideoOptions
 
-
-class _Scaled(NamedTuple):
-    number: int
-    size: Size
-    picture: ScaledPlanes | Array
+# Larger frames gain nothing from bursts, and a second queue of them would take much memory.
+_MOST_BURST_PIXELS = 600_000
 
 
 def stored_frames(
     path: str, windows: Windows, options: VideoOptions, threads: int
 ) -> Iterator[tuple[int, Stored]]:
     """The frames that `windows` wants, each with its number in the video."""
-    codec = options.codec or "jpeg"
+    wanted = windows.wanted_in_video(path, threads)
+    if not (first := next(wanted, None)):
+        return iter(())
+    placement, codec = Placement.plan(first[1].size, options), options.codec or "jpeg"
+    size = placement.scaled
+    direct = codec == "jpeg" and size == placement.output and halves_colour(size)
 
-    def scale(numbered: tuple[int, VideoFrame]) -> _Scaled:
+    def scale(numbered: tuple[int, VideoFrame]) -> tuple[int, ScaledPlanes | Array]:
         number, frame = numbered
-        placement = Placement.plan(frame.size, options)
-        size = placement.scaled
-        direct = codec == "jpeg" and size == placement.output and halves_colour(size)
-        picture = (direct and frame.planes(size)) or placement.frame(frame.rgb(size))
-        return _Scaled(number, placement.output, picture)
+        return number, (direct and frame.planes(size)) or placement.frame(frame.rgb(size))
 
-    def store(frame: _Scaled) -> tuple[int, Stored]:
-        if not isinstance(frame.picture, ScaledPlanes):
-            return frame.number, Stored.of_pixels(frame.picture, codec, options.quality)
-        planes = to_jpeg_planes(frame.picture)
+    def store(numbered: tuple[int, ScaledPlanes | Array]) -> tuple[int, Stored]:
+        number, picture = numbered
+        if not isinstance(picture, ScaledPlanes):
+            return number, Stored.of_pixels(picture, codec, options.quality)
+        planes = to_jpeg_planes(picture)
         data = encode_planes(planes, options.quality)
-        return frame.number, Stored(data, codec, frame.size, measure(planes.sample, planes.luma))
+        return number, Stored(data, codec, size, measure(planes.sample, planes.luma))
 
-    scaled = ordered_map(scale, windows.wanted_in_video(path, threads), threads)
-    return map_in_bursts(store, scaled, lambda frame: frame.size, threads, windows.longest_burst)
+    frames = itertools.chain([first], wanted)
+    if math.prod(placement.output) > _MOST_BURST_PIXELS:
+        return ordered_map(lambda frame: store(scale(frame)), frames, threads)
+    scaled = ordered_map(scale, frames, threads)
+    return map_in_bursts(store, scaled, lambda _: placement.output, threads, windows.longest_burst)
