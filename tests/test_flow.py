@@ -19,6 +19,7 @@ from tests.support import (
     write,
 )
 from tfx_vision.media.flow import FlowEstimator
+from tfx_vision.media.geometry import resize, resize_flow
 from tfx_vision.samples.files import save_image, save_video
 from tfx_vision.samples.scenes import Scene
 
@@ -227,3 +228,18 @@ def test_a_small_field_does_not_depend_on_those_computed_before_it():
     for seed, stored in enumerate([(30, 80), (40, 61), (42, 20), (40, 60)], 1):
         field(seed, stored)
         np.testing.assert_array_equal(field(0, (40, 60)), alone)
+
+
+@pytest.mark.parametrize("source", [(240, 320), (180, 320), (320, 240)])
+def test_small_fields_are_as_accurate_as_opencvs_preset(source):
+    estimator = FlowEstimator("dis", source, (source[0] // 8, source[1] // 8))
+    preset = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    preset.setFinestScale(0)
+    ours = theirs = 0
+    for seed in range(8):
+        frames = [Scene(seed, source).render(time) for time in (0, 1)]
+        pair = [resize(cv2.cvtColor(f.pixels, cv2.COLOR_RGB2GRAY), estimator.size) for f in frames]
+        truth, _ = resize_flow(frames[0].flow, None, estimator.size)
+        ours += np.linalg.norm(estimator(*pair) - truth, axis=-1).sum()
+        theirs += np.linalg.norm(preset.calc(*pair, None) - truth, axis=-1).sum()
+    assert ours < 1.03 * theirs

@@ -64,19 +64,21 @@ def triplets(path, height, width, quality=95):
 def flow(path, height, width):
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     estimator.setFinestScale(0)
+    estimator.setPatchStride(5)
+    estimator.setGradientDescentIterations(10)
     estimator.setVariationalRefinementIterations(0)
     refinement = cv2.VariationalRefinement.create()
-    refinement.setFixedPointIterations(3)
+    refinement.setFixedPointIterations(4)
     refinement.setSorIterations(3)
     refinement.setOmega(1.9)
-    refinement.setAlpha(30)
     working = (64 * width // height, 64)
     for clip in _chunks(
         (cv2.resize(f, working, interpolation=cv2.INTER_AREA) for f in _frames(path)), 16
     ):
         grey = [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in clip]
         fields = (
-            refinement.calc(*pair, estimator.calc(*pair, None)) for pair in itertools.pairwise(grey)
+            refinement.calc(*pair, cv2.medianBlur(estimator.calc(*pair, None), 3))
+            for pair in itertools.pairwise(grey)
         )
         yield {
             "video": [

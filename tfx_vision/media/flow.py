@@ -94,21 +94,24 @@ class FlowEstimator:
 class _SmallFields(threading.local):
     """DIS for a field that will be shrunk, refined once and not at every level of its pyramid.
 
-    The settings match that in accuracy on Sintel, KITTI, FlyingChairs and generated scenes.
+    A median drops stray matches, which lets the patches be sparser. The settings were chosen on
+    Sintel, KITTI, FlyingChairs and generated scenes, to keep the preset's mean error.
     """
 
     def __init__(self) -> None:
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._search.setFinestScale(0)
+        self._search.setPatchStride(5)
+        self._search.setGradientDescentIterations(10)
         self._search.setVariationalRefinementIterations(0)
         self._refinement = cv2.VariationalRefinement.create()
-        self._refinement.setFixedPointIterations(3)
+        self._refinement.setFixedPointIterations(4)
         self._refinement.setSorIterations(3)
         self._refinement.setOmega(1.9)
-        self._refinement.setAlpha(30)
 
     def __call__(self, first: Array, second: Array) -> Array:
-        return self._refinement.calc(first, second, self._search.calc(first, second, None))
+        matches = cv2.medianBlur(self._search.calc(first, second, None), 3)
+        return self._refinement.calc(first, second, matches)
 
 
 _SMALL_FIELDS = _SmallFields()
