@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from tests.support import encoded, examples, photo, pixels, reasons, records, write
 from tfx_vision.media.images import decode_image
-from tfx_vision.media.measures import measure
+from tfx_vision.media.measures import measure, sketch
 from tfx_vision.samples.scenes import Scene
 
 SMOOTH = cv2.GaussianBlur(photo(0), (0, 0), 3)
@@ -191,3 +191,17 @@ def test_channel_totals_are_exact(height, width, darkest):
     measures, values = measure(image), image.astype(np.int64)
     assert measures.sums == values.sum((0, 1)).tolist()
     assert measures.square_sums == (values**2).sum((0, 1)).tolist()
+
+
+@given(st.integers(0, 10_000))
+def test_a_sketch_holds_the_signs_of_the_lowest_frequencies(seed):
+    thumbnail = np.random.default_rng(seed).integers(0, 256, (32, 32), np.uint8)
+    bits = np.unpackbits(np.array(sketch(thumbnail), "<i8").view(np.uint8)).reshape(16, 16)
+    frequencies = cv2.dct(thumbnail.astype(np.float64))[:16, :16]
+    clear = np.abs(frequencies) > 0.1
+    np.testing.assert_array_equal(bits[clear], frequencies[clear] > 0)
+
+
+@given(st.integers(1, 255))
+def test_a_flat_picture_has_no_frequency_in_its_sketch(level):
+    assert sketch(np.full((32, 32), level, np.uint8)) == [0x80, 0, 0, 0]

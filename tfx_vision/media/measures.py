@@ -10,6 +10,8 @@ from tfx_vision.media.geometry import Array, resize
 
 _THUMBNAIL = (32, 32)
 _SMALL_PIXELS = 128 * 128
+# The DCT's lowest rows, as whole numbers: their products are exact, and so alike on every machine.
+_COSINES = np.rint(2**16 * np.cos(np.pi * np.outer(np.arange(16), np.arange(0.5, 32) / 32)))
 
 
 class Measures(NamedTuple):
@@ -66,8 +68,7 @@ def _grey(pixels: Array) -> Array:
 
 def sketch(thumbnail: Array) -> list[int]:
     """The signs of the 16x16 lowest frequencies, as four int64: stable under resizing and JPEG."""
-    signs = cv2.dct(thumbnail.astype(np.float32))[:16, :16] > 0
-    return np.packbits(signs).view("<i8").tolist()
+    return np.packbits(_COSINES.dot(thumbnail).dot(_COSINES.T) > 0).view("<i8").tolist()
 
 
 def change(first: Array, second: Array) -> float:
