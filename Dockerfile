@@ -8,8 +8,11 @@ COPY --from=apache/beam_python3.12_sdk:2.79.0 /opt/apache/beam /opt/apache/beam
 
 COPY requirements/tfx-1.21.txt /tmp/requirements.txt
 ARG CUDA=
-RUN pip install --no-cache-dir uv \
+# g++ builds pyfarmhash, which TFDV needs and which has no wheel.
+RUN apt-get update && apt-get install -y --no-install-recommends g++ \
+    && pip install --no-cache-dir uv \
     && uv pip install --system --no-cache --compile-bytecode --no-deps -r /tmp/requirements.txt \
+    && apt-get purge -y --auto-remove g++ && rm -r /var/lib/apt/lists/* \
     && if [ -n "$CUDA" ]; then \
         uv pip install --system --no-cache -c /tmp/requirements.txt "tensorflow[and-cuda]"; \
     fi

@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import shlex
 import shutil
 import ssl
 import subprocess
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = ROOT / ".tools"
+ZIG = "ziglang==0.16.0"
 
 
 class Line(NamedTuple):
@@ -48,8 +50,8 @@ def find_uv() -> str:
     return str(own)
 
 
-def uv(*arguments: object) -> None:
-    environment = dict(os.environ)
+def uv(*arguments: object, **variables: str) -> None:
+    environment = {**os.environ, **variables}
     # uv trusts only its own certificates unless it is told of the system's.
     if bundle := ssl.get_default_verify_paths().cafile:
         environment.setdefault("SSL_CERT_FILE", bundle)
@@ -66,9 +68,28 @@ def target(name: str) -> list:
     return ["--python-platform", "x86_64-manylinux_{}_{}".format(*LINES[name].glibc)]
 
 
+def has_headers(folder: Path) -> bool:
+    query = [folder / "bin" / "python", "-c", "import sysconfig as s; print(s.get_path('include'))"]
+    return Path(subprocess.check_output(query, text=True).strip(), "Python.h").exists()
+
+
+def compiler_variables(folder: Path) -> dict:
+    """Without g++, Zig's compiler serves: it installs as a Python package."""
+    if shutil.which("g++"):
+        return {}
+    uv("pip", "install", "--python", folder, "--target", TOOLS, ZIG)
+    compiler = shlex.join([str(TOOLS / "ziglang" / "zig"), "c++"])
+    linker = f"{compiler} -shared"
+    return {"CC": compiler, "CXX": compiler, "LDSHARED": linker, "LDCXXSHARED": linker}
+
+
 def install(name: str, folder: Path) -> None:
+    """TFDV needs a pyfarmhash that has no wheel, and so Python's headers and a C++ compiler."""
     print(f"Installing TFX {name} on Python {LINES[name].python} into {folder}", flush=True)
-    uv("venv", "--clear", "--python", LINES[name].python, folder)
+    create = ("venv", "--clear", "--python", LINES[name].python, folder)
+    uv(*create)
+    if not has_headers(folder):
+        uv(*create, "--managed-python")
     # Without bytecode, each import of TFX takes 25 s rather than 10.
     packages = ["-r", f"requirements/tfx-{name}.txt", "-e", "."]
     uv(
@@ -80,6 +101,7 @@ def install(name: str, folder: Path) -> None:
         "--no-deps",
         *target(name),
         *packages,
+        **compiler_variables(folder),
     )
     (folder / "tfx-line").write_text(name)
 
