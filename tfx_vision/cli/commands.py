@@ -1,9 +1,11 @@
 """One function for each command. Each imports what it needs, so that the others start fast."""
 
+import contextlib
+import gc
 import json
 import time
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +27,17 @@ if TYPE_CHECKING:
 
 def _print(lines: Iterable[str]) -> None:
     print("\n".join(lines))
+
+
+@contextlib.contextmanager
+def _loading() -> Iterator[None]:
+    """Frameworks stay until the end, so collecting garbage among their objects only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _conversion_options(args: Namespace) -> Options:
@@ -72,8 +85,9 @@ def convert(args: Namespace) -> int:
     if args.dry_run:
         return _dry_run(args)
     started, options = time.monotonic(), _conversion_options(args)
-    from tfx_vision.conversion.driver import convert_sources
-    from tfx_vision.conversion.planning import Source
+    with _loading():
+        from tfx_vision.conversion.driver import convert_sources
+        from tfx_vision.conversion.planning import Source
 
     sources = [Source(storage.absolute(args.input))]
     dataset = convert_sources(
@@ -92,7 +106,8 @@ def run(args: Namespace) -> int:
     if not storage.is_remote(args.input) and not storage.exists(storage.absolute(args.input)):
         raise UsageError(f"{storage.absolute(args.input)} does not exist. Check the path.")
     say("Loading TFX")
-    from tfx_vision import pipelines
+    with _loading():
+        from tfx_vision import pipelines
 
     result = pipelines.run(
         args.task, args.input, args.out, beam_args=args.beam_args, **args.options
@@ -126,7 +141,8 @@ def compile(args: Namespace) -> int:
     require_tfx("tfx-vision compile")
     if not args.options.get("output"):
         raise UsageError("Give --output FILE.yaml: where to write the pipeline spec.")
-    from tfx_vision import pipelines
+    with _loading():
+        from tfx_vision import pipelines
 
     pipelines.compile_pipeline(
         args.task, args.input, args.out, beam_args=args.beam_args, **args.options
@@ -157,7 +173,8 @@ def inspect(args: Namespace) -> int:
 def _validated(args: Namespace) -> tuple[Dataset, "Validation"]:
     dataset = open_dataset(args.dataset)
     require_tfx(f"tfx-vision {args.command}")
-    from tfx_vision.validation import validate as validation
+    with _loading():
+        from tfx_vision.validation import validate as validation
 
     schema = validation.read_schema(args.schema) if args.schema else None
     baseline = (
@@ -184,7 +201,8 @@ def report(args: Namespace) -> int:
 
 def prune(args: Namespace) -> int:
     require_tfx("tfx-vision prune")
-    from tfx_vision import pipelines
+    with _loading():
+        from tfx_vision import pipelines
 
     print(f"Deleted {summaries.plural(pipelines.prune(args.out), 'superseded artifact')}.")
     return 0
