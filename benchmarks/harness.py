@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import random
 import re
 import shutil
 import statistics
@@ -52,7 +53,10 @@ def in_turn(repeats: int, **contestants: Callable[[], float]) -> dict[str, list[
         os.sync()
         return run()
 
-    rounds = [{name: settled(run) for name, run in contestants.items()} for _ in range(repeats)]
+    # Whoever follows a run that held gigabytes is about 8% slower, so no one has a fixed place.
+    shuffler = random.Random(0)
+    orders = [shuffler.sample(list(contestants), len(contestants)) for _ in range(repeats)]
+    rounds = [{name: settled(contestants[name]) for name in order} for order in orders]
     return {name: [each[name] for each in rounds] for name in contestants}
 
 
