@@ -66,6 +66,22 @@ def test_bytes_are_kept_and_the_format_comes_from_them(convert, raw):
     assert bitmap["image/format"] == b"png"
 
 
+@pytest.mark.parametrize(
+    "before",
+    [
+        b"\xff\xff",
+        b"\xff\xe2\x00\x06\xff\xda\x00\x00",
+        b"\xff\xe1\x00\x05xmp",
+        (b"\xff\xe2\xff\xff" + bytes(0xFFFD)) * 5,
+    ],
+    ids=["fill bytes", "a scan's marker inside a segment", "another APP1", "a large profile"],
+)
+def test_exif_is_found_behind_other_segments(before):
+    data = encoded(SMOOTH, "JPEG", exif=exif(6), quality=98)
+    found = decode_image(data[:2] + before + data[2:]).pixels
+    assert np.abs(found - np.rot90(SMOOTH, -1).astype(int)).mean() < 3
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
 def test_every_exif_orientation_is_applied_once(convert, raw, kind):
     paths = [

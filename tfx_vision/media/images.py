@@ -42,6 +42,7 @@ _FULL_CHROMA_PIXELS = 128 * 128
 _FFMPEG_FROM_PIXELS = 256 * 256
 # libjpeg shrinks by up to 8 as it decodes.
 _MOST_SHRINKING = 8
+_APP1, _SCAN = 0xE1, 0xDA
 _TURNING_TEXT = {"exif", "Raw profile type exif", "XML:com.adobe.xmp"}
 
 # `check_pixels` is the limit.
@@ -91,7 +92,7 @@ def _decode_plain_jpeg(data: bytes, enough: Enough) -> Picture | None:
         if colours in ("CMYK", "YCCK"):
             return None
         turn = Orientation()
-        if data.find(b"Exif\0\0", 0, 1 << 18) >= 0:
+        if _may_have_exif(data):
             with open_image(data) as image:
                 turn = orientation_of(image)
         upright = turn.size((height, width))
@@ -106,6 +107,14 @@ def _decode_plain_jpeg(data: bytes, enough: Enough) -> Picture | None:
         if _JPEG_DAMAGE.search(str(error)):
             raise BadItem(f"is cut short or damaged ({error}); restore or remove it") from None
         return None
+
+
+def _may_have_exif(jpeg: bytes) -> bool:
+    """False if the segments lead straight to the scan with no APP1, which holds any EXIF."""
+    at = 2
+    while b"\xff\xc0" <= jpeg[at : at + 2] < b"\xff\xff" and jpeg[at + 1] not in (_APP1, _SCAN):
+        at += 2 + int.from_bytes(jpeg[at + 2 : at + 4], "big")
+    return jpeg[at : at + 2] != bytes([0xFF, _SCAN]) and b"Exif\0\0" in jpeg
 
 
 def _shrinking(size: Size, least: Size) -> int:
