@@ -5,6 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
 
 import tfx_vision
 from tests.support import batches, encoded, examples, pixels, reasons, records, write
@@ -107,6 +109,32 @@ def test_a_large_target_stays_centred_and_outside_is_the_mean_colour():
         extent(np.where(crop[..., :1] > 220, 255, 20))[0], [127, 127], atol=0.6
     )
     np.testing.assert_allclose(crop[0, 0], image.mean((0, 1)), atol=0.5)
+
+
+# Each pixel holds the position of its own centre, so a crop shows where it was sampled.
+POSITIONS = np.dstack([*np.mgrid[:1400, :1400], np.zeros((1400, 1400))]).astype(np.float32) + 0.5
+
+
+@given(st.floats(650, 750), st.floats(650, 750), st.floats(1, 300), st.floats(1, 300))
+def test_a_crop_is_sampled_where_siamfcs_formula_says(row, column, height, width):
+    context = (height + width) / 2
+    step = round(np.sqrt((height + context) * (width + context)) * 255 / 127) / 255
+    crop, size = Cropper(POSITIONS).crop((column - width / 2, row - height / 2, width, height))
+    assert crop.shape == (255, 255, 3)
+    for sampled, centre, length, stated in zip(
+        (crop[:, 9, 0], crop[9, :, 1]), (row, column), (height, width), size, strict=True
+    ):
+        # OpenCV copies where the zoom leaves the size as it is.
+        slack = 0.25 if np.allclose(np.diff(sampled), round(step) or 1, atol=1e-3) else 0.01
+        assert sampled[127] == pytest.approx(centre, abs=slack * step + 1e-3)
+        np.testing.assert_allclose(sampled, centre + step * np.arange(-127, 128), atol=0.51 * step)
+        assert stated == pytest.approx(length * 254 / np.ptp(sampled), rel=0.002)
+
+
+@pytest.mark.parametrize("size", [(1, 900), (100, 160)])
+def test_a_box_far_larger_than_the_frame_gives_the_mean_colour(size):
+    crop, _ = Cropper(np.full((*size, 3), (20, 60, 100), np.uint8)).crop((-4e5, -4e5, 9e5, 9e5))
+    np.testing.assert_array_equal(crop, np.full((255, 255, 3), (20, 60, 100)))
 
 
 @pytest.mark.parametrize("box", [(301, 203, 330, 250), (101, 50, 700, 500)])

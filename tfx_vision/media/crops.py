@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -27,6 +28,27 @@ def enough_for_crops(size: Size, boxes: Iterable[Sequence[float] | None]) -> Siz
     return math.ceil(size[0] * CROP_SIDE / side), math.ceil(size[1] * CROP_SIDE / side)
 
 
+class _Axis(NamedTuple):
+    """Whole pixels to resize by `zoom`. The crop follows the first `margin` of the result."""
+
+    start: int
+    stop: int
+    zoom: float
+    margin: int
+
+    @classmethod
+    def around(cls, centre: float, side: float) -> "_Axis":
+        """A resize takes half the time of a warp, but starts on a whole pixel.
+
+        The zoom gives way, by half a pixel at the crop's edge at most, so that the centre is exact.
+        """
+        # An enlarged crop's first pixel also draws on the one before it.
+        start = math.floor(centre - side / 2 - (side < CROP_SIDE))
+        margin = round((centre - start - side / 2) * CROP_SIDE / side)
+        zoom = (margin + CROP_SIDE / 2) / (centre - start)
+        return cls(start, math.ceil(centre + CROP_SIDE / 2 / zoom) + 1, zoom, margin)
+
+
 class Cropper:
     """Cuts crops from one frame. Its mean colour fills what lies outside it."""
 
@@ -40,29 +62,34 @@ class Cropper:
 
     def crop(self, box: Sequence[float]) -> tuple[Array, list[float]]:
         """The crop around an x,y,w,h box, and the box's height and width in it."""
-        x, y, width, height = (value / self._shrunk for value in box)
-        side = _side(box) / self._shrunk
+        x, y, width, height = box
+        side = _side(box)
         # Sampling more than two pixels apart would alias, so a large region is halved first.
-        ratio, size = 1, size_of(self._pixels)
-        while 2 * ratio <= min(side / CROP_SIDE, *size):
+        ratio = 1
+        while 2 * ratio * self._shrunk * CROP_SIDE <= side:
             ratio *= 2
-        step = side / CROP_SIDE / ratio
-        spans, starts, is_inside = [], [], True
-        for centre, length in zip((y + height / 2, x + width / 2), size, strict=True):
-            start, end = centre / ratio - 0.5 - step * (CROP_SIDE - 1) / 2, length // ratio
-            wanted = math.floor(start), math.floor(start + step * (CROP_SIDE - 1)) + 2
-            low = min(max(wanted[0], 0), end - 1)
-            high = max(min(wanted[1], end), low + 1)
-            is_inside &= (low, high) == wanted
-            spans.append(slice(low * ratio, high * ratio))
-            starts.append(start - low)
-        region = self._pixels[spans[0], spans[1]]
-        pixels = cv2.warpAffine(
-            resize(region, (region.shape[0] // ratio, region.shape[1] // ratio)),
-            np.array([[step, 0, starts[1]], [0, step, starts[0]]]),
-            (CROP_SIDE, CROP_SIDE),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE if is_inside else cv2.BORDER_CONSTANT,
-            borderValue=(0,) if is_inside else self._mean,
+        unit = ratio * self._shrunk
+        rows, columns = (
+            _Axis.around(centre / unit, side / unit) for centre in (y + height / 2, x + width / 2)
         )
-        return pixels, [height * CROP_SIDE / side, width * CROP_SIDE / side]
+        region = self._region(rows, columns, ratio)
+        pixels = cv2.resize(region, None, fx=columns.zoom, fy=rows.zoom)
+        return (
+            pixels[rows.margin :, columns.margin :][:CROP_SIDE, :CROP_SIDE],
+            [height * rows.zoom / unit, width * columns.zoom / unit],
+        )
+
+    def _region(self, rows: _Axis, columns: _Axis, ratio: int) -> Array:
+        """Part of the frame at 1/`ratio` of its size."""
+        height, width = (length // ratio for length in size_of(self._pixels))
+        top, bottom = max(rows.start, 0), min(rows.stop, height)
+        left, right = max(columns.start, 0), min(columns.stop, width)
+        if top >= bottom or left >= right:
+            size = rows.stop - rows.start, columns.stop - columns.start
+            return np.full((*size, 3), self._mean, np.uint8)
+        inside = self._pixels[top * ratio : bottom * ratio, left * ratio : right * ratio]
+        inside = resize(inside, (bottom - top, right - left))
+        border = top - rows.start, rows.stop - bottom, left - columns.start, columns.stop - right
+        if not any(border):
+            return inside
+        return cv2.copyMakeBorder(inside, *border, cv2.BORDER_CONSTANT, value=self._mean)
