@@ -171,17 +171,23 @@ def test_lanes_in_child_processes_give_the_same_bytes(
     converted.clear()
     monkeypatch.setattr(f"tfx_vision.conversion.parallelism._{counted}_WORTH_PROCESSES", 1)
     # The first lane would stay in this process, and finish before the other has started.
-    monkeypatch.setattr("tfx_vision.conversion.lane_process._LANE_HERE", None)
+    monkeypatch.setattr("tfx_vision.conversion.runner._LANES_BESIDE_CHILDREN", 0)
     assert contents(tfx_vision.convert(task, source, tmp_path / "out", workers=2)) == contents(
         dataset
     )
     assert converted == []
 
 
-def test_ctrl_c_in_a_single_lane_stays_an_interrupt(sample, tmp_path, monkeypatch):
+@pytest.mark.parametrize("workers", [1, 2], ids=["alone", "beside a child"])
+def test_ctrl_c_in_a_single_lane_stays_an_interrupt(sample, tmp_path, monkeypatch, workers):
     def interrupt(*_):
         raise KeyboardInterrupt
 
+    source = sample("triplets")[0]
     monkeypatch.setattr(worker, "records_of", interrupt)
+    monkeypatch.setattr("tfx_vision.conversion.parallelism._FILES_WORTH_PROCESSES", 1)
+    # The child might otherwise take every job before this lane starts.
+    monkeypatch.setattr("tfx_vision.conversion.lanes.LaneWork._claim", lambda *_: True)
     with pytest.raises(KeyboardInterrupt):
-        tfx_vision.convert("triplets", sample("triplets")[0], tmp_path / "out", workers=1)
+        tfx_vision.convert("triplets", source, tmp_path / "out", workers=workers)
+    assert not (tmp_path / "out" / "manifest.json").exists()

@@ -3,41 +3,48 @@
 Beam's own `multi_processing` would spend seconds importing Beam in each worker; this imports none.
 """
 
+import contextlib
 import os
 import pickle
 import subprocess
 import sys
 import threading
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
-from tfx_vision.conversion.lanes import Lane, LaneWork
-
-# One lane stays in this process, and works while the others start.
-_LANE_HERE = 0
+from tfx_vision.conversion.lanes import Lane, LaneWork, stop_lanes
 
 
-@dataclass(frozen=True)
-class InChildProcess:
-    work: LaneWork
+@contextlib.contextmanager
+def in_child_processes(work: LaneWork, lanes: Sequence[Lane]) -> Iterator[None]:
+    """Runs the lanes beside the block, and waits for them at its end."""
+    with ThreadPoolExecutor(len(lanes) or 1) as pool:
+        children = [pool.submit(_run_child, work, lane) for lane in lanes]
+        try:
+            yield
+        except BaseException:
+            if children:
+                stop_lanes(work.workspace)
+            raise
+    for child in children:
+        child.result()
 
-    def __call__(self, lane: Lane) -> int:
-        if lane[0] == _LANE_HERE:
-            return self.work(lane)
-        command = [sys.executable, "-m", __name__]
-        # The child must import the same copy of the package as we did.
-        environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join(sys.path),
-            "OPENBLAS_NUM_THREADS": "1",
-        }
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stderr=pipe, env=environment) as child:
-            assert child.stdin and child.stderr
-            pickle.dump((self.work, lane), child.stdin)
-            child.stdin.flush()
-            log = child.stderr.read().decode(errors="replace")
-        if child.returncode:
-            raise RuntimeError(f"A worker ended with status {child.returncode}:\n{log[-4000:]}")
-        return lane[0]
+
+def _run_child(work: LaneWork, lane: Lane) -> None:
+    command = [sys.executable, "-m", __name__]
+    # The child must import the same copy of the package as we did.
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stderr=pipe, env=environment) as child:
+        assert child.stdin and child.stderr
+        pickle.dump((work, lane), child.stdin)
+        child.stdin.flush()
+        log = child.stderr.read().decode(errors="replace")
+    if child.returncode:
+        raise RuntimeError(f"A worker ended with status {child.returncode}:\n{log[-4000:]}")
 
 
 def _exit_with_parent() -> None:

@@ -30,6 +30,10 @@ class Stopped(Exception):
     """The driver gave up, so the lane ends early."""
 
 
+def stop_lanes(workspace: Workspace) -> None:
+    storage.write_bytes(workspace.scratch(STOP), b"")
+
+
 class Meter:
     """Reports through files, the one channel that every runner has."""
 
@@ -84,7 +88,7 @@ class LaneWork:
             pass
         except BaseException:
             if self.shared:
-                storage.write_bytes(self.workspace.scratch(STOP), b"")
+                stop_lanes(self.workspace)
             raise
         return number
 

@@ -17,14 +17,15 @@ from apache_beam.runners.worker import statesampler
 from tfx_vision import storage
 from tfx_vision.console import progress_bar
 from tfx_vision.conversion.beam_args import IN_PROCESS_RUNNER, flag_value, is_local
-from tfx_vision.conversion.lane_process import InChildProcess
-from tfx_vision.conversion.lanes import STOP, Lane, LaneWork, Piece, Progress, Step
+from tfx_vision.conversion.lane_process import in_child_processes
+from tfx_vision.conversion.lanes import STOP, Lane, LaneWork, Piece, Progress, Step, stop_lanes
 from tfx_vision.conversion.workspace import Workspace
 
 # Keeps the job graph small whatever the input, and is more than a cluster has cores to fill.
 _MOST_LANES = 4096
 # A short conversion runs to its end, so that all of its rejects are listed.
 _PATIENCE_SECONDS = 30
+_LANES_BESIDE_CHILDREN = 1
 
 # Beam warns that in-memory workers are only threads. Ours release the GIL, so threads are what we
 # want, and this mode has them without the gRPC server that `multi_threading` starts.
@@ -95,15 +96,15 @@ class Runner:
         opencv_threads = cv2.getNumThreads()
         watcher.start()
         try:
-            pipeline = beam.Pipeline(options=self._options(count))
             work = LaneWork(step, self._workspace, stage, shared)
-            apart = in_processes and shared and count > 1
-            pipeline | title >> RunLanes(
-                InChildProcess(work) if apart else work, lanes, self.is_local
-            )
-            pipeline.run().wait_until_finish()
+            here = _LANES_BESIDE_CHILDREN if in_processes and shared else count
+            # The children load their libraries while Beam sets its graph up.
+            with in_child_processes(work, lanes[here:]):
+                pipeline = beam.Pipeline(options=self._options(here))
+                pipeline | title >> RunLanes(work, lanes[:here], self.is_local)
+                pipeline.run().wait_until_finish()
         except KeyboardInterrupt:
-            self._stop()
+            stop_lanes(self._workspace)
             raise
         except RuntimeError as error:
             # A single lane runs on this thread, where Beam wraps Ctrl-C like any other error.
@@ -118,9 +119,6 @@ class Runner:
     @property
     def stopped(self) -> bool:
         return storage.exists(self._workspace.scratch(STOP))
-
-    def _stop(self) -> None:
-        storage.write_bytes(self._workspace.scratch(STOP), b"")
 
     def _options(self, lanes: int) -> Any:
         if self.is_local:
@@ -153,7 +151,7 @@ class Runner:
                 bar.update(min(sum(r.size for r in reports), total) - bar.n)
                 hopeless = sum(r.bad for r in reports) > self.rejects_allowed
                 if hopeless and time.monotonic() - started > _PATIENCE_SECONDS:
-                    self._stop()
+                    stop_lanes(self._workspace)
 
 
 def configure_file_systems(beam_args: Sequence[str]) -> None:

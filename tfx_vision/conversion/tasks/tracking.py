@@ -1,6 +1,7 @@
 """Tracking sequences to SiamFC crops, decoding each frame once for all its objects."""
 
 import functools
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -42,7 +43,10 @@ class TrackingConverter(Converter[schema.TrackingOptions]):
 
     def records(self, item: Item, log: Log) -> Iterator[Values]:
         record = functools.partial(self._record, item)
-        return map_in_bursts(record, self._crops(item, log), lambda _: _CROP_SIZE, self.threads)
+        crops = self._crops(item, log)
+        # The size estimate takes only the first, and should not wait for a whole burst.
+        yield from map(record, itertools.islice(crops, 1))
+        yield from map_in_bursts(record, crops, lambda _: _CROP_SIZE, self.threads)
 
     def _crops(self, item: Item, log: Log) -> Iterator[_Crop]:
         def cut(targets: list[Target]) -> list[_Crop | None] | BadItem:
