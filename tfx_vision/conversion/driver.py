@@ -175,11 +175,10 @@ def _run_jobs(
     if len(outcome.receipts) < len(jobs):
         if not runner.stopped:
             raise workspace.unfinished()
+        listed_in = commit.record_failure(workspace, outcome.rejects())
         raise DataError(
             f"Stopped early: over {plan.options.max_reject_fraction:.1%} of the items are "
-            "rejected. Those "
-            f"found so far are in {commit.record_failure(workspace, outcome.rejects())}. "
-            "Mend them, or "
-            "raise --max-reject-fraction; finished shards are kept for the rerun."
+            f"rejected. Those found so far are in {listed_in}. Mend them, or raise "
+            "--max-reject-fraction; finished shards are kept for the rerun."
         )
     return outcome

@@ -59,9 +59,8 @@ class Outcome:
             return f"No item gave a record.{shown}\nThe rejects are listed in {listed_in}."
         return (
             f"{self.bad:,} of {self.total:,} items were rejected ({self.bad / self.total:.1%}), "
-            "over the "
-            f"limit of {limit:.1%}:{shown}\nThey are listed in {listed_in}. Mend them, or raise "
-            "--max-reject-fraction; finished shards are kept for the rerun."
+            f"over the limit of {limit:.1%}:{shown}\nThey are listed in {listed_in}. Mend them, or "
+            "raise --max-reject-fraction; finished shards are kept for the rerun."
         )
 
     def productive_groups(self) -> dict[str, set[str]]:

@@ -91,8 +91,7 @@ def _fill_empty(
         if len(donor) < 2 and split != "train":
             result.notes.append(
                 f"There is no {split} split: {len(groups)} group{'s' * (len(groups) > 1)} cannot "
-                "fill "
-                f"{len(weights)} splits, and a group is never divided."
+                f"fill {len(weights)} splits, and a group is never divided."
             )
             continue
         # The first by name, since sources that arrive later tend to sort later.
@@ -115,6 +114,5 @@ def _note_shared_groups(result: Assignment) -> None:
         if split != "train" and (shared := sorted(training & {item.group for item in items})):
             result.notes.append(
                 f"The given train and {split} splits share {len(shared)} groups, "
-                f"such as {shared[0]}; "
-                "--splits draws them apart."
+                f"such as {shared[0]}; --splits draws them apart."
             )

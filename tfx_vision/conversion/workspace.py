@@ -40,8 +40,7 @@ class Workspace:
     def unfinished(self) -> DataError:
         return DataError(
             f"The runner finished, but its results are not in {self.out}. "
-            "Every worker must see that "
-            "folder at the same path. Nothing was committed."
+            "Every worker must see that folder at the same path. Nothing was committed."
         )
 
     @contextlib.contextmanager

@@ -45,10 +45,9 @@ class Reader:
         if output is None:
             low, high = data.statistics.smallest, data.statistics.largest
             raise SizesDiffer(
-                f"The pictures in {data.first.path} differ in size, from {low} to {high} (height, "
-                "width), "
-                "so they cannot be batched. Give size=(height, width) or crop=(height, width); "
-                "on the command line, --size or --crop."
+                f"The pictures in {data.first.path} differ in size, from {low} to {high} "
+                "(height, width), so they cannot be batched. Give size=(height, width) or "
+                "crop=(height, width); on the command line, --size or --crop."
             )
         self.output: Size = output
 

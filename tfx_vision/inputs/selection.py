@@ -33,9 +33,8 @@ def _read(path: str) -> bytes | None:
     except tf.errors.UnimplementedError:
         raise UsageError(
             f"TensorFlow has no file system for {path.partition('://')[0]}://, "
-            "so input_fn cannot read "
-            f"{posixpath.dirname(path)}. Copy the dataset to a disk or to gs://, "
-            "or mount the bucket."
+            f"so input_fn cannot read {posixpath.dirname(path)}. "
+            "Copy the dataset to a disk or to gs://, or mount the bucket."
         ) from None
 
 

@@ -81,8 +81,7 @@ def missing_classes(train: Facts, other: Facts) -> Iterator[Anomaly]:
                 "warning",
                 lacking.split,
                 f"{lacking.split} lacks {classes.size} of the classes in {holding.split}: "
-                f"{', '.join(names)}. "
-                "Add examples, or draw the splits again.",
+                f"{', '.join(names)}. Add examples, or draw the splits again.",
                 classes.size,
                 [
                     holding.offender(number, name)
