@@ -1,6 +1,8 @@
 """Converting from and to buckets, on servers that the tests start on loopback."""
 
+import os
 import socket
+import sys
 
 import boto3
 import numpy as np
@@ -15,7 +17,9 @@ from moto.server import ThreadedMotoServer
 import tfx_vision
 from tests.support import contents
 from tfx_vision import storage
+from tfx_vision.conversion import driver
 from tfx_vision.conversion.runner import configure_file_systems
+from tfx_vision.errors import DataError, UsageError
 from tfx_vision.media.video import read_video
 from tfx_vision.samples.files import save_video
 from tfx_vision.samples.tasks import write_sample
@@ -24,6 +28,11 @@ from tfx_vision.samples.tasks import write_sample
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+@pytest.fixture(autouse=True)
+def no_options_from_other_tests(monkeypatch):
+    monkeypatch.setattr(FileSystems, "_pipeline_options", None)
 
 
 @pytest.fixture
@@ -45,7 +54,6 @@ def s3():
         arguments,
         lambda name, data: client.put_object(Bucket=f"b{port}", Key=name, Body=data),
     )
-    FileSystems.set_options(None)
     server.stop()
 
 
@@ -92,6 +100,90 @@ def test_a_bucket_gives_the_same_dataset_as_a_disk(request, tmp_path, store, tas
     visible = {name: storage.read_bytes(path) for name, path in written.items() if name[0] != "."}
     visible["rejects.jsonl"] = visible["rejects.jsonl"].strip()
     assert visible == contents(tfx_vision.convert(task, source, tmp_path / "local", max_side=48))
+
+
+def upload_photos(upload, folder, prefix, count):
+    for name, data in contents(write_sample("classification", folder, count=count)).items():
+        upload(prefix + name, data)
+    return sum(path.is_file() for path in folder.rglob("*"))
+
+
+def use_aws_variables(monkeypatch, endpoint, key="anonymous"):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, key)
+    for name in ("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"):
+        monkeypatch.setenv(name, os.devnull)
+
+
+def test_a_whole_s3_bucket_converts_with_no_arguments_and_a_few_clients(s3, tmp_path, monkeypatch):
+    bucket, arguments, upload = s3
+    count = upload_photos(upload, tmp_path / "in", "", 30)
+    use_aws_variables(monkeypatch, arguments[0].partition("=")[2])
+    clients, make = [], boto3.Session.client
+    monkeypatch.setattr(boto3.Session, "client", lambda *a, **k: clients.append(1) or make(*a, **k))
+    dataset = tfx_vision.convert("classification", bucket, tmp_path / "out", workers=1)
+    assert contents(dataset) == contents(
+        tfx_vision.convert("classification", tmp_path / "in", tmp_path / "local")
+    )
+    assert 0 < len(clients) <= 4 < count
+
+
+@pytest.mark.parametrize(("key", "cause"), [("", "credentials"), ("anonymous", "not connect")])
+@pytest.mark.parametrize("side", ["INPUT", "OUT"])
+def test_an_unreachable_bucket_is_named_without_beams_long_retries(
+    sample, tmp_path, monkeypatch, key, cause, side
+):
+    paths = ("s3://b", tmp_path) if side == "INPUT" else (sample("triplets")[0], "s3://b/out")
+    use_aws_variables(monkeypatch, f"http://127.0.0.1:{free_port()}", key)
+    monkeypatch.setattr("apache_beam.utils.retry.Clock.sleep", lambda *_: pytest.fail("retried"))
+    with pytest.raises(DataError, match=rf"s3://b/.* cannot be reached \(.*{cause}.*\)\. Check"):
+        tfx_vision.convert("triplets", *paths)
+
+
+def test_another_scheme_or_a_missing_client_says_what_to_do(tmp_path, monkeypatch):
+    with pytest.raises(UsageError, match="not a gs:// or s3:// path"):
+        tfx_vision.convert("triplets", "ftp://127.0.0.1/videos", tmp_path)
+    monkeypatch.setitem(sys.modules, "boto3", None)
+    with pytest.raises(UsageError, match=r"apache-beam\[aws\]"):
+        tfx_vision.convert("triplets", "s3://b/videos", tmp_path)
+
+
+@pytest.mark.parametrize("store", ["s3", "gs"])
+def test_an_object_that_vanishes_after_the_listing_is_rejected(
+    request, tmp_path, store, monkeypatch
+):
+    bucket, arguments, upload = request.getfixturevalue(store)
+    count = upload_photos(upload, tmp_path / "in", "in/", 4)
+    gone, make_plan = [], driver.make_plan
+
+    def plan_and_delete(*given):
+        plan = make_plan(*given)
+        gone.append(plan.items[0].files[0].path)
+        storage.delete(gone)
+        return plan
+
+    monkeypatch.setattr(driver, "make_plan", plan_and_delete)
+    dataset = tfx_vision.convert(
+        "classification",
+        f"{bucket}/in",
+        tmp_path / "out",
+        beam_args=arguments,
+        max_reject_fraction=1,
+    )
+    assert [reject.path for reject in dataset.rejects()] == gone
+    assert sum(dataset.counts.values()) == count - 1
+
+
+@pytest.mark.parametrize("store", ["s3", "gs"])
+def test_deleting_takes_brackets_in_a_name_literally(request, store):
+    bucket, arguments, upload = request.getfixturevalue(store)
+    configure_file_systems(arguments)
+    for name in ("in/out[1]/a", "in/out1/a"):
+        upload(name, b"data")
+    storage.delete_folder(f"{bucket}/in/out[1]")
+    assert [file.path for file in storage.list_files(f"{bucket}/in")] == [f"{bucket}/in/out1/a"]
 
 
 @pytest.mark.parametrize("store", ["s3", "gs"])

@@ -8,10 +8,12 @@ WORKERS_VARIABLE = "TFX_VISION_WORKERS"
 _LARGE_BLOCK = 31 << 20
 
 
-def usable_cores() -> int:
+def usable_cores(least: int = 1) -> int:
+    """A user's `--workers` counts for more than `least`."""
     if os.environ.get(WORKERS_VARIABLE):
         return int(os.environ[WORKERS_VARIABLE])
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(cores or 1, least)
 
 
 def reuse_freed_pictures() -> None:

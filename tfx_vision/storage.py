@@ -1,4 +1,4 @@
-"""File access: Beam's file systems for URLs, the operating system for plain paths.
+"""File access: Beam for URLs, the operating system for plain paths.
 
 Beam takes seconds to import and its local matcher skips linked folders and names such as
 `a[1].mp4`, so it is loaded only when a path has a scheme.
@@ -10,9 +10,11 @@ import posixpath
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import msgspec
+
+from tfx_vision import buckets
 
 
 class File(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -36,15 +38,9 @@ def join(folder: str, *names: str) -> str:
     return posixpath.join(folder, *names)
 
 
-def _beam() -> Any:
-    from apache_beam.io.filesystems import FileSystems
-
-    return FileSystems
-
-
 def open_read(path: str, buffering: int = -1) -> BinaryIO:
     if is_remote(path):
-        return _beam().open(path, compression_type="uncompressed")
+        return buckets.open_object(path, "rb")
     return open(path, "rb", buffering)
 
 
@@ -61,7 +57,7 @@ def read_blocks(path: str) -> Iterator[bytes]:
 
 def create(path: str) -> BinaryIO:
     if is_remote(path):
-        return _beam().create(path, compression_type="uncompressed")
+        return buckets.open_object(path, "wb")
     os.makedirs(os.path.dirname(path), exist_ok=True)
     return open(path, "wb", buffering=1 << 18)
 
@@ -81,13 +77,13 @@ def write_bytes(path: str, data: bytes) -> None:
 
 
 def exists(path: str) -> bool:
-    return _beam().exists(path) if is_remote(path) else os.path.exists(path)
+    return buckets.exists(path) if is_remote(path) else os.path.exists(path)
 
 
 def stat(path: str) -> File | None:
     """The file at `path`; None for a folder or for nothing."""
     if is_remote(path):
-        return _remote_file(_beam().get_filesystem(path).metadata(path)) if exists(path) else None
+        return _remote_file(path, *buckets.describe(path)) if exists(path) else None
     return local_file(path, os.stat(path)) if os.path.isfile(path) else None
 
 
@@ -96,16 +92,14 @@ def local_file(path: str, status: os.stat_result) -> File:
     return File(path, status.st_size, (status.st_mtime_ns + status.st_ctime_ns) % 2**63)
 
 
-def _remote_file(metadata: Any) -> File:
-    return File(metadata.path, metadata.size_in_bytes, int(metadata.last_updated_in_seconds * 1e6))
+def _remote_file(path: str, size: int, written: float) -> File:
+    return File(path, size, int(written * 1e6))
 
 
 def list_files(folder: str) -> Iterator[File]:
     """Every file below `folder`, which need not exist."""
     if is_remote(folder):
-        # `match` reads brackets and question marks in the folder's own name as a pattern.
-        listing = _beam().get_filesystem(folder)._list(folder + "/")
-        yield from (_remote_file(entry) for entry in listing if not entry.path.endswith("/"))
+        yield from (_remote_file(path, *facts) for path, facts in buckets.list_objects(folder))
         return
     for parent, _, names in os.walk(folder):
         for path in (join(parent, name) for name in names):
@@ -115,7 +109,7 @@ def list_files(folder: str) -> Iterator[File]:
 
 def move(pairs: Sequence[tuple[str, str]]) -> None:
     if pairs and is_remote(pairs[0][0]):
-        _beam().rename(*map(list, zip(*pairs, strict=True)))
+        buckets.move(pairs)
         return
     for source, target in pairs:
         os.makedirs(os.path.dirname(target), exist_ok=True)
@@ -125,7 +119,7 @@ def move(pairs: Sequence[tuple[str, str]]) -> None:
 def link_or_copy(source: str, target: str) -> None:
     """Duplicates a file that is never changed in place, without copying it where possible."""
     if is_remote(source) and source.partition(":")[0] == target.partition(":")[0]:
-        _beam().copy([source], [target])
+        buckets.copy_object(source, target)
         return
     if not is_remote(source) and not is_remote(target):
         os.makedirs(os.path.dirname(target), exist_ok=True)
@@ -140,7 +134,7 @@ def link_or_copy(source: str, target: str) -> None:
 def delete(paths: Iterable[str]) -> None:
     paths = list(paths)
     if paths and is_remote(paths[0]):
-        _beam().delete(paths)
+        buckets.delete(paths)
         return
     for path in paths:
         with contextlib.suppress(FileNotFoundError):

@@ -24,7 +24,7 @@ from tfx_vision.conversion.estimate import require_space
 from tfx_vision.conversion.jobs import Job, make_jobs
 from tfx_vision.conversion.lanes import Piece
 from tfx_vision.conversion.outcome import Outcome
-from tfx_vision.conversion.parallelism import are_worth_processes, lend_threads
+from tfx_vision.conversion.parallelism import are_worth_processes, lend_threads, usual_workers
 from tfx_vision.conversion.planning import Plan, Source, make_plan
 from tfx_vision.conversion.runner import Runner, configure_file_systems
 from tfx_vision.conversion.splits import Assignment, assign_splits
@@ -32,7 +32,6 @@ from tfx_vision.conversion.worker import run_job
 from tfx_vision.conversion.workspace import Workspace
 from tfx_vision.dataset import Dataset
 from tfx_vision.errors import DataError, UsageError
-from tfx_vision.machine import usable_cores
 from tfx_vision.schemas.options import Options, known_split, parse_options
 from tfx_vision.schemas.tasks import get_task
 from tfx_vision.schemas.tfdv import build_schema, schema_text
@@ -74,11 +73,10 @@ def convert_sources(
     """`plan` spares listing the sources again."""
     beam_args = with_package(beam_args)
     require_reachable(beam_args, [out, *(source.path for source in sources)])
-    if beam_args:
-        configure_file_systems(beam_args)
+    configure_file_systems(beam_args)
     plan = plan or make_plan(task, sources, options)
     workspace = Workspace(out)
-    runner = Runner(workspace, beam_args, options.workers or usable_cores())
+    runner = Runner(workspace, beam_args, options.workers or usual_workers(plan.items))
     try:
         with workspace.held(), _older_objects_frozen():
             return _convert(

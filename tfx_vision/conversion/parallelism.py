@@ -8,14 +8,30 @@ from tfx_vision import storage
 from tfx_vision.conversion.converter import blaming
 from tfx_vision.conversion.jobs import Job
 from tfx_vision.errors import BadItem
+from tfx_vision.layouts.base import Item
 from tfx_vision.layouts.tree import suffix_of
+from tfx_vision.machine import usable_cores
 from tfx_vision.media.video import VIDEO_SUFFIXES, read_header
+from tfx_vision.storage import File
 
 _MOST_THREADS = 16
 # A process takes about as long to start as threads lose, waiting for the GIL, on this many.
 _FILES_WORTH_PROCESSES, _FRAMES_WORTH_PROCESSES = 1000, 4000
 # Larger frames spend nearly all their time in codecs, which release the GIL.
 _SMALL_FRAME_PIXELS = 480 * 640
+# A small object takes far longer to arrive than to convert. More lanes would queue for the GIL.
+_WAITING_LANES, _SMALL_OBJECT_BYTES = 8, 1 << 20
+
+
+def usual_workers(items: Sequence[Item]) -> int:
+    files = [file for item in items for file in item.files]
+    is_remote = bool(files) and storage.is_remote(files[0].path)
+    mostly_waits = is_remote and _typical(files).size <= _SMALL_OBJECT_BYTES
+    return usable_cores(_WAITING_LANES if mostly_waits else 1)
+
+
+def _typical(files: Sequence[File]) -> File:
+    return sorted(files, key=lambda file: file.size)[len(files) // 2]
 
 
 def lend_threads(jobs: Sequence[Job], workers: int) -> None:
@@ -37,7 +53,7 @@ def are_worth_processes(jobs: Sequence[Job]) -> bool:
         return False
     if len(files) >= _FILES_WORTH_PROCESSES:
         return True
-    typical = sorted(files, key=lambda file: file.size)[len(files) // 2]
+    typical = _typical(files)
     if len(jobs) > 1 and suffix_of(typical.path) in VIDEO_SUFFIXES:
         with contextlib.suppress(BadItem), blaming(typical.path):
             header = read_header(typical.path)
