@@ -91,13 +91,13 @@ def install(name: str, folder: Path) -> None:
     if not has_headers(folder):
         uv(*create, "--managed-python")
     # Without bytecode, each import of TFX takes 25 s rather than 10.
+    os.environ.setdefault("UV_COMPILE_BYTECODE", "1")
     packages = ["-r", f"requirements/tfx-{name}.txt", "-e", "."]
     uv(
         "pip",
         "install",
         "--python",
         folder,
-        "--compile-bytecode",
         "--no-deps",
         *target(name),
         *packages,
