@@ -1,5 +1,6 @@
 """Converting from and to buckets, on servers that the tests start on loopback."""
 
+import io
 import os
 import socket
 import sys
@@ -7,6 +8,7 @@ import sys
 import boto3
 import numpy as np
 import pytest
+from apache_beam.io.aws import s3io
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.io.gcp import gcsio
 from gcp_storage_emulator.server import create_server
@@ -174,6 +176,26 @@ def test_an_object_that_vanishes_after_the_listing_is_rejected(
     )
     assert [reject.path for reject in dataset.rejects()] == gone
     assert sum(dataset.counts.values()) == count - 1
+
+
+def test_a_connection_lost_in_a_video_is_not_taken_for_damage(s3, tmp_path, monkeypatch):
+    bucket, arguments, _ = s3
+    noise = np.random.default_rng(0).integers(0, 256, (200, 64, 64, 3), np.uint8)
+    video = save_video(tmp_path / "a.mkv", noise).read_bytes()
+    frames = []
+
+    class Dropping(io.BytesIO):
+        def read(self, size=-1):
+            if frames:
+                raise ConnectionResetError
+            return super().read(min(size, 4096))
+
+    configure_file_systems(arguments)
+    monkeypatch.setattr(s3io.S3IO, "open", lambda *_: Dropping(video))
+    with pytest.raises(ConnectionResetError):
+        for frame in read_video(f"{bucket}/a.mkv"):
+            frames.append(frame.seconds)
+    assert 0 < len(frames) < 200
 
 
 @pytest.mark.parametrize("store", ["s3", "gs"])

@@ -7,8 +7,9 @@ a second of work. They also take a name for a pattern when they delete it.
 import contextlib
 import copy
 import errno
+import functools
 import importlib
-import threading
+import queue
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
@@ -17,9 +18,6 @@ from tfx_vision.errors import DataError, UsageError, VisionError
 # Each scheme's client library, and the extra of Beam's that installs it.
 _LIBRARIES = {"gs": ("google.cloud.storage", "gcp"), "s3": ("boto3", "aws")}
 _NOT_FOUND = 404
-
-# A client keeps only ten connections, so threads do not share one.
-_per_thread = threading.local()
 
 
 def _file_systems() -> Any:
@@ -52,14 +50,25 @@ def _connect(path: str, options: Any) -> Any:
     return GcsIO(pipeline_options=options)
 
 
+@functools.lru_cache(len(_LIBRARIES))
+def _idle_stores(scheme: str, options: Any) -> queue.SimpleQueue[Any]:
+    """A client keeps only ten connections, so calls that overlap do not share one."""
+    return queue.SimpleQueue()
+
+
 @contextlib.contextmanager
 def _store(path: str) -> Iterator[Any]:
-    """This thread's `GcsIO` or `S3IO`. Errors in the block name the path."""
-    options, scheme = _file_systems()._pipeline_options, path.partition(":")[0]
+    """Lends a `GcsIO` or an `S3IO`. Errors in the block name the path."""
+    options = _file_systems()._pipeline_options
+    idle = _idle_stores(path.partition(":")[0], options)
     try:
-        if getattr(_per_thread, scheme, [None])[0] is not options:
-            setattr(_per_thread, scheme, (options, _connect(path, options)))
-        yield getattr(_per_thread, scheme)[1]
+        try:
+            store = idle.get_nowait()
+        except queue.Empty:
+            store = _connect(path, options)
+        with contextlib.ExitStack() as stack:
+            stack.callback(idle.put, store)
+            yield store
     except (VisionError, FileNotFoundError):
         raise
     except Exception as error:
