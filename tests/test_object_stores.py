@@ -26,6 +26,9 @@ from tfx_vision.media.video import read_video
 from tfx_vision.samples.files import save_video
 from tfx_vision.samples.tasks import write_sample
 
+# Each TFX line has its own Beam, whose clients differ.
+pytestmark = pytest.mark.pipeline
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:

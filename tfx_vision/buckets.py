@@ -61,14 +61,21 @@ def _store(path: str) -> Iterator[Any]:
     """Lends a `GcsIO` or an `S3IO`. Errors in the block name the path."""
     options = _file_systems()._pipeline_options
     idle = _idle_stores(path.partition(":")[0], options)
-    try:
+    with _named_errors(path):
         try:
             store = idle.get_nowait()
         except queue.Empty:
             store = _connect(path, options)
-        with contextlib.ExitStack() as stack:
-            stack.callback(idle.put, store)
+        try:
             yield store
+        finally:
+            idle.put(store)
+
+
+@contextlib.contextmanager
+def _named_errors(path: str) -> Iterator[None]:
+    try:
+        yield
     except (VisionError, FileNotFoundError):
         raise
     except Exception as error:
@@ -90,6 +97,12 @@ def open_object(path: str, mode: str) -> BinaryIO:
             # Beam keeps one download's position in its wrapper around the client.
             store = type(store)(copy.copy(store.client))
         return store.open(path, mode)
+
+
+def read_object(path: str) -> bytes:
+    # Newer versions of Beam first reach a gs:// object when it is read.
+    with _named_errors(path), open_object(path, "rb") as stream:
+        return stream.read()
 
 
 def exists(path: str) -> bool:

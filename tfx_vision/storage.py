@@ -45,6 +45,8 @@ def open_read(path: str, buffering: int = -1) -> BinaryIO:
 
 
 def read_bytes(path: str) -> bytes:
+    if is_remote(path):
+        return buckets.read_object(path)
     with open_read(path, buffering=0) as stream:
         return stream.read()
 
