@@ -25,7 +25,7 @@ from tfx_vision.inputs.selection import Selection
 from tfx_vision.samples.files import save_image, save_video
 from tfx_vision.samples.tasks import write_sample
 from tfx_vision.schemas.tasks import get_task
-from tfx_vision.schemas.wire import encode_example
+from tfx_vision.schemas.wire import encode_examples
 
 ODD = [
     b"",
@@ -74,7 +74,7 @@ def converting(task, source):
         converter = converter_class(task)(plan.recipe)
         for item in plan.items:
             for values in records_of(converter, item, Log(item)):
-                encode_example(get_task(task).record(plan.options), values)
+                list(encode_examples(get_task(task).record(plan.options), [values]))
 
     return parse
 

@@ -39,7 +39,8 @@ def test_a_seventh_video_moves_nothing(raw, tmp_path, stem):
 
 
 def test_draws_follow_the_weights():
-    drawn = [draw(f"video{number}", {"train": 7, "eval": 2, "test": 1}) for number in range(20_000)]
+    groups = [f"video{number}" for number in range(20_000)]
+    drawn = list(draw(groups, {"train": 7, "eval": 2, "test": 1}).values())
     assert [drawn.count(name) / 20_000 for name in ("train", "eval", "test")] == pytest.approx(
         [0.7, 0.2, 0.1], abs=0.01
     )
@@ -121,7 +122,8 @@ def test_copies_of_training_sources_are_dropped_from_drawn_splits(
         monkeypatch.setattr("tfx_vision.conversion.copies._WORTH_A_BEAM_JOB", 1)
     weights = {"train": 1, "eval": 1}
     names = {
-        split: [n for n in map(str, range(20)) if draw(n, weights) == split] for split in weights
+        split: [n for n in map(str, range(20)) if draw([n], weights)[n] == split]
+        for split in weights
     }
     original = clip(raw / f"{names['train'][0]}.mp4", 0)
     shutil.copy(original, raw / f"{names['eval'][0]}.mp4")
@@ -154,7 +156,7 @@ def test_a_folder_of_copies_settles_its_splits_at_once(convert, raw, monkeypatch
     for name in range(200):
         save_image(raw / "a" / f"{name}.png", photo(name % 3, (8, 8)))
     for name in own:
-        assert draw(f"a/{name}", {"train": 9, "eval": 1}) == "train"
+        assert draw([f"a/{name}"], {"train": 9, "eval": 1}) == {f"a/{name}": "train"}
         save_image(raw / "a" / f"{name}.png", photo(9, (8, 8)))
     rounds, assign = [], driver.assign_splits
     monkeypatch.setattr(driver, "assign_splits", lambda *given: rounds.append(1) or assign(*given))

@@ -1,6 +1,9 @@
-"""This machine's cores and memory allocator."""
+"""This machine's cores, memory allocator and garbage collector."""
 
+import contextlib
+import gc
 import os
+from collections.abc import Iterator
 
 # How `run` passes `--workers`: as a component's parameter it would be part of TFX's cache key.
 WORKERS_VARIABLE = "TFX_VISION_WORKERS"
@@ -22,3 +25,15 @@ def reuse_freed_pictures() -> None:
     Once glibc has seen a large block freed, it keeps smaller ones. A user's own settings stand.
     """
     bytes(_LARGE_BLOCK)
+
+
+@contextlib.contextmanager
+def older_objects_frozen() -> Iterator[None]:
+    """Each full garbage collection would walk all of Beam and TFX, stalling every worker."""
+    already = gc.get_freeze_count()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        if not already:
+            gc.unfreeze()

@@ -2,8 +2,8 @@
 
 import json
 import os
-import pickle
 import posixpath
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from tfx import types
@@ -32,7 +32,7 @@ from tfx_vision.console import say
 from tfx_vision.conversion.commit import copy_dataset
 from tfx_vision.conversion.driver import convert_sources
 from tfx_vision.conversion.jobs import CONVERSION_VERSION
-from tfx_vision.conversion.planning import make_plan
+from tfx_vision.conversion.planning import Plan, make_plan
 from tfx_vision.schemas.manifest import SCHEMA
 from tfx_vision.schemas.options import Options, parse_options
 from tfx_vision.schemas.tasks import get_task
@@ -41,8 +41,8 @@ _FINGERPRINT = "input_fingerprint"
 # Kubeflow runs no driver, but puts its run's id here, so that it never reuses a stale conversion.
 _EACH_KUBEFLOW_RUN = "{{$.pipeline_job_uuid}}"
 # A local executor runs in its driver's process, and need not list the sources again. The plan is
-# pickled, which is more compact, since after a cache hit nothing collects it.
-_last_plan: dict[str, bytes] = {}
+# packed, since after a cache hit nothing collects it.
+_last_plan: dict[str, Callable[[], Plan]] = {}
 
 
 class Spec(types.ComponentSpec):
@@ -69,7 +69,7 @@ def _fingerprint(properties: Properties) -> str:
     plan = make_plan(request.task, request.sources, request.options)
     fingerprint = f"{CONVERSION_VERSION}-{request.span}-{plan.fingerprint()}"
     _last_plan.clear()
-    _last_plan[fingerprint] = pickle.dumps(plan)
+    _last_plan[fingerprint] = plan.packed()
     return fingerprint
 
 
@@ -115,7 +115,7 @@ class Executor(NamedRunner, base_beam_executor.BaseBeamExecutor):
             work_dir,
             request.options,
             self._beam_pipeline_args,
-            pickle.loads(planned) if planned else None,
+            planned() if planned else None,
         )
         if work_dir != uri:
             dataset = copy_dataset(dataset, uri)

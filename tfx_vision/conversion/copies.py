@@ -1,6 +1,7 @@
 """Byte-identical copies of training sources in other splits."""
 
 import contextlib
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
@@ -73,8 +74,9 @@ class Copies:
         others = [
             item for split, items in assignment.items.items() if split != "train" for item in items
         ]
-        shared = set(map(_sizes, training)) & set(map(_sizes, others))
-        self._hash(item for item in training + others if _sizes(item) in shared)
+        sizes = list(map(_sizes, training + others))
+        shared = set(sizes[: len(training)]).intersection(sizes[len(training) :])
+        self._hash(itertools.compress(training + others, map(shared.__contains__, sizes)))
         originals = {self._digests.get(item.id): item.id for item in reversed(training)}
         originals.pop(None, None)
         copies = defaultdict(list)

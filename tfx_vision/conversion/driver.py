@@ -2,10 +2,9 @@
 
 import contextlib
 import errno
-import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -32,6 +31,7 @@ from tfx_vision.conversion.worker import run_job
 from tfx_vision.conversion.workspace import Workspace
 from tfx_vision.dataset import Dataset
 from tfx_vision.errors import DataError, UsageError
+from tfx_vision.machine import older_objects_frozen
 from tfx_vision.schemas.options import Options, known_split, parse_options
 from tfx_vision.schemas.tasks import get_task
 from tfx_vision.schemas.tfdv import build_schema, schema_text
@@ -62,6 +62,7 @@ def convert(
         return convert_sources(task, sources, storage.absolute(out), parsed, beam_args)
 
 
+@older_objects_frozen()
 def convert_sources(
     task: str,
     sources: Sequence[Source],
@@ -78,7 +79,7 @@ def convert_sources(
     workspace = Workspace(out)
     runner = Runner(workspace, beam_args, options.workers or usual_workers(plan.items))
     try:
-        with workspace.held(), _older_objects_frozen():
+        with workspace.held():
             return _convert(
                 plan, workspace, runner, graph_only=bool(flag_value(beam_args, "dry_run"))
             )
@@ -92,18 +93,6 @@ def convert_sources(
                 "shards are kept, and so is any earlier dataset."
             ) from None
         raise
-
-
-@contextlib.contextmanager
-def _older_objects_frozen() -> Iterator[None]:
-    """Each full garbage collection would walk all of Beam and TFX, stalling every worker."""
-    already = gc.get_freeze_count()
-    gc.freeze()
-    try:
-        yield
-    finally:
-        if not already:
-            gc.unfreeze()
 
 
 def _convert(plan: Plan, workspace: Workspace, runner: Runner, graph_only: bool) -> Dataset:

@@ -14,7 +14,7 @@ from tfx_vision.conversion.worker import main_path
 from tfx_vision.errors import BadItem, DataError
 from tfx_vision.layouts.base import Item
 from tfx_vision.schemas.tasks import get_task
-from tfx_vision.schemas.wire import encode_example
+from tfx_vision.schemas.wire import encode_examples
 
 # Storing compressed video as raw pixels multiplies its size by a few hundred.
 _UNHEARD_OF_GROWTH = 1000
@@ -39,7 +39,7 @@ def estimate(recipe: Recipe, items: Sequence[Item], probes: int) -> Estimate:
                 for values in itertools.islice(converter.records(item, Log(item)), 1):
                     count = max(converter.expected_records(item), 1)
                     records += count
-                    size += count * sum(map(len, encode_example(record, values)))
+                    size += count * sum(map(len, *encode_examples(record, [values])))
     by_count = len(items) / max(probes, 1)
     by_bytes = sum(item.size for item in items) / max(sum(item.size for item in sample), 1)
     one_each = all(converter.work_per_byte == 1 and len(item.files) < 4 for item in sample)

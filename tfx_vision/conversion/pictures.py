@@ -1,5 +1,6 @@
 """Pictures as they are stored, and the record values that describe them."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -75,22 +76,19 @@ def load_placed(file: File, options: Options) -> tuple[Picture, Placement]:
 
 def describe(source_id: str, group: str, frames: Sequence[Stored]) -> Values:
     """The fields that every record has."""
-    measures = [frame.measures for frame in frames]
-    count = sum(m.pixel_count for m in measures)
-    sums = [sum(channel) for channel in zip(*(m.sums for m in measures), strict=True)]
-    squares = [sum(channel) for channel in zip(*(m.square_sums for m in measures), strict=True)]
+    measures = functools.reduce(Measures.with_next, [frame.measures for frame in frames])
     return {
         fields.SOURCE_ID.key: source_id,
         fields.SOURCE_GROUP.key: group,
         fields.HEIGHT.key: frames[0].size[0],
         fields.WIDTH.key: frames[0].size[1],
         fields.FORMAT.key: frames[0].codec,
-        fields.PIXEL_COUNT.key: count,
-        fields.CHANNEL_SUM.key: sums,
-        fields.CHANNEL_SQUARES.key: squares,
-        fields.BRIGHTNESS.key: sum(sums) / (3 * count),
-        fields.CONTRAST.key: min(m.contrast for m in measures),
-        fields.SKETCH.key: sketch(measures[0].thumbnail),
+        fields.PIXEL_COUNT.key: measures.pixel_count,
+        fields.CHANNEL_SUM.key: measures.sums,
+        fields.CHANNEL_SQUARES.key: measures.square_sums,
+        fields.BRIGHTNESS.key: sum(measures.sums) / (3 * measures.pixel_count),
+        fields.CONTRAST.key: measures.contrast,
+        fields.SKETCH.key: sketch(measures.thumbnail),
     }
 
 

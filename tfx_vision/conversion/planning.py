@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 import msgspec
@@ -50,6 +50,11 @@ class Plan:
         for part in (*self.items, *self.found.rejects):
             digest.update(msgspec.msgpack.encode(part))
         return digest.hexdigest()
+
+    def packed(self) -> Callable[[], "Plan"]:
+        """Gives the plan back, and takes a fraction of its memory until then."""
+        rest, items = replace(self, items=[]), msgspec.msgpack.encode(self.items)
+        return lambda: replace(rest, items=msgspec.msgpack.decode(items, type=list[Item]))
 
 
 def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:

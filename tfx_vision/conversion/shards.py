@@ -13,12 +13,12 @@ from tfx_vision.limits import MAX_RECORD_BYTES
 from tfx_vision.schemas.fields import Record, Values
 from tfx_vision.schemas.manifest import Shard
 from tfx_vision.schemas.statistics import Statistics
-from tfx_vision.schemas.wire import FRAME_BYTES, encode_example, frame_record
+from tfx_vision.schemas.wire import FRAME_BYTES, encode_examples, frame_record
 
 MAX_SHARD_BYTES = 256 << 20
 _ROOM_FOR_FACTS = 1 << 20
-# Small records are serialised together, while the code for it is in the processor's cache.
-_BURST_BYTES, _BURST_RECORDS = 1 << 19, 64
+# Serialising and adding up take far less for each record when they are given many.
+_BURST_BYTES, _BURST_RECORDS = 1 << 19, 256
 
 
 class ShardWriter:
@@ -53,14 +53,14 @@ class ShardWriter:
             self._flush()
 
     def _flush(self) -> None:
-        for values in self._waiting:
-            self.statistics.add(Statistics.of(self.record, values))
-        for values in self._waiting:
-            self._append(values)
+        if not (burst := self._waiting):
+            return
+        self.statistics.add(Statistics.of(self.record, burst))
+        for values, (data, facts) in zip(burst, encode_examples(self.record, burst), strict=True):
+            self._append(values, data, facts)
         self._waiting, self._waiting_bytes = [], 0
 
-    def _append(self, values: Values) -> None:
-        data, facts = encode_example(self.record, values)
+    def _append(self, values: Values, data: bytes, facts: bytes) -> None:
         if self._size + len(data) + FRAME_BYTES > MAX_SHARD_BYTES:
             self._finish()
         if not self._count:

@@ -3,7 +3,7 @@
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import xxhash
@@ -26,11 +26,14 @@ class Assignment:
     notes: list[str] = field(default_factory=list)
 
 
-def draw(group: str, weights: Mapping[str, float]) -> str:
+def draw(groups: Sequence[str], weights: Mapping[str, float]) -> dict[str, str]:
     names = sorted(weights, key=lambda name: (name != "train", name))
     edges = list(itertools.accumulate(weights[name] for name in names))
-    point = xxhash.xxh3_64_intdigest(group.encode()) / 2**64 * edges[-1]
-    return names[min(bisect.bisect(edges, point), len(names) - 1)]
+    total = edges.pop()
+    return {
+        group: names[bisect.bisect(edges, xxhash.xxh3_64_intdigest(group.encode()) / 2**64 * total)]
+        for group in groups
+    }
 
 
 def assign_splits(
@@ -45,8 +48,9 @@ def assign_splits(
     """
     weights, pool, kept = _what_to_draw(plan)
     result = Assignment()
-    groups = sorted({item.group for item in pool})
-    result.drawn = {group: draw(group, weights) for group in groups}
+    # Items are in order, and so mostly are their groups; a set would shuffle them.
+    groups = sorted(dict.fromkeys(item.group for item in pool))
+    result.drawn = draw(groups, weights)
     for group, split in earlier_moves.items():
         if group in result.drawn and split in weights and result.drawn[group] != split:
             result.drawn[group] = result.moved[group] = split

@@ -42,7 +42,8 @@ _FULL_CHROMA_PIXELS = 128 * 128
 _FFMPEG_FROM_PIXELS = 256 * 256
 # libjpeg shrinks by up to 8 as it decodes.
 _MOST_SHRINKING = 8
-_APP1, _SCAN = 0xE1, 0xDA
+_APP1, _SCAN = 0xFFE1, 0xFFDA
+_SEGMENT = struct.Struct(">HH")
 _TURNING_TEXT = {"exif", "Raw profile type exif", "XML:com.adobe.xmp"}
 
 # `check_pixels` is the limit.
@@ -112,14 +113,19 @@ def _decode_plain_jpeg(data: bytes, enough: Enough) -> Picture | None:
 def _may_have_exif(jpeg: bytes) -> bool:
     """False if the segments lead straight to the scan with no APP1, which holds any EXIF."""
     at = 2
-    while b"\xff\xc0" <= jpeg[at : at + 2] < b"\xff\xff" and jpeg[at + 1] not in (_APP1, _SCAN):
-        at += 2 + int.from_bytes(jpeg[at + 2 : at + 4], "big")
-    return jpeg[at : at + 2] != bytes([0xFF, _SCAN]) and b"Exif\0\0" in jpeg
+    while at + _SEGMENT.size <= len(jpeg):
+        marker, length = _SEGMENT.unpack_from(jpeg, at)
+        if marker == _SCAN:
+            return False
+        if marker == _APP1 or not 0xFFC0 <= marker < 0xFFFF:
+            break
+        at += 2 + length
+    return b"Exif\0\0" in jpeg
 
 
 def _shrinking(size: Size, least: Size) -> int:
     """The halvings that `resize` would start with, as far as the decoder can do them."""
-    shrunk = _MOST_SHRINKING
+    shrunk = 1 if size == least else _MOST_SHRINKING
     while shrunk > 1 and (
         size[0] // shrunk < least[0]
         or size[1] // shrunk < least[1]

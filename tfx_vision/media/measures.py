@@ -1,6 +1,7 @@
 """Small numbers that describe a picture, so that no later stage needs its pixels."""
 
 import math
+import operator
 from typing import NamedTuple
 
 import cv2
@@ -21,14 +22,26 @@ class Measures(NamedTuple):
     contrast: float
     thumbnail: Array
 
+    def with_next(self, other: "Measures") -> "Measures":
+        """Of frames together: their totals, the lowest contrast and the first thumbnail."""
+        return Measures(
+            self.pixel_count + other.pixel_count,
+            list(map(operator.add, self.sums, other.sums)),
+            list(map(operator.add, self.square_sums, other.square_sums)),
+            min(self.contrast, other.contrast),
+            self.thumbnail,
+        )
+
 
 def measure(pixels: Array, luma: Array | None = None) -> Measures:
     """Given the whole picture's `luma`, `pixels` may be a sample of it."""
     whole = pixels if luma is None else luma
     count = whole.shape[0] * whole.shape[1]
-    stands_for = count / (pixels.size // 3)
-    sums, squares = ([round(total * stands_for) for total in kind] for kind in _totals(pixels))
-    variance = max(count * square - total**2 for total, square in zip(sums, squares, strict=True))
+    sums, squares = _totals(pixels)
+    if luma is not None:
+        stands_for = count / (pixels.size // 3)
+        sums, squares = ([round(total * stands_for) for total in kind] for kind in (sums, squares))
+    variance = max([count * squares[channel] - sums[channel] ** 2 for channel in range(3)])
     return Measures(count, sums, squares, math.sqrt(max(variance, 0)) / count, _thumbnail(whole))
 
 
@@ -36,9 +49,12 @@ def _totals(pixels: Array) -> tuple[list[int], list[int]]:
     """Each channel's exact sum, and sum of squares."""
     count = pixels.size // 3
     if count <= _SMALL_PIXELS:
-        means, spreads = (column.ravel().tolist() for column in cv2.meanStdDev(pixels))
-        squares = [mean**2 + spread**2 for mean, spread in zip(means, spreads, strict=True)]
-        return [round(mean * count) for mean in means], [round(mean * count) for mean in squares]
+        means, spreads = cv2.meanStdDev(pixels)
+        sums, squares = [], []
+        for (mean,), (spread,) in zip(means.tolist(), spreads.tolist(), strict=True):
+            sums.append(round(mean * count))
+            squares.append(round((mean * mean + spread * spread) * count))
+        return sums, squares
     # Norms are faster for each pixel, but take a call for each channel.
     planes = cv2.split(pixels)
     return (

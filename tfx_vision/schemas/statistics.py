@@ -1,8 +1,10 @@
 """Totals over records, gathered while they are written."""
 
+import itertools
 import math
-from collections.abc import Iterable
-from typing import Annotated
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
 
 import msgspec
 
@@ -26,18 +28,27 @@ class Statistics(msgspec.Struct):
     longest: dict[str, Natural] = {}
 
     @classmethod
-    def of(cls, record: Record, values: Values) -> "Statistics":
-        size = values[fields.HEIGHT.key], values[fields.WIDTH.key]
-        ids = values.get(fields.CLASS_IDS.key, ())
+    def of(cls, record: Record, examples: Sequence[Values]) -> "Statistics":
+        def column(field: fields.Field) -> list[Any]:
+            return [values[field.key] for values in examples]
+
+        heights, widths = column(fields.HEIGHT), column(fields.WIDTH)
+        class_counts = defaultdict[int, int](int)
+        if fields.CLASS_IDS in record.varying:
+            ids, counts = (
+                itertools.chain(*column(field)) for field in (fields.CLASS_IDS, fields.CLASS_COUNTS)
+            )
+            for class_id, count in zip(ids, counts, strict=True):
+                class_counts[class_id] += count
         return cls(
-            values[fields.PIXEL_COUNT.key],
-            values[fields.CHANNEL_SUM.key],
-            values[fields.CHANNEL_SQUARES.key],
-            size,
-            size,
-            [values[fields.FORMAT.key]],
-            dict(zip(ids, values.get(fields.CLASS_COUNTS.key, ()), strict=True)),
-            {field.key: len(values[field.key]) for field in record.varying},
+            sum(column(fields.PIXEL_COUNT)),
+            _by_channel(*column(fields.CHANNEL_SUM)),
+            _by_channel(*column(fields.CHANNEL_SQUARES)),
+            (min(heights), min(widths)),
+            (max(heights), max(widths)),
+            sorted(set(column(fields.FORMAT))),
+            class_counts,
+            {field.key: max(map(len, column(field))) for field in record.varying},
         )
 
     @classmethod
@@ -50,13 +61,12 @@ class Statistics(msgspec.Struct):
 
     def add(self, other: "Statistics") -> None:
         self.pixel_count += other.pixel_count
-        self.channel_sum = _plus(self.channel_sum, other.channel_sum)
-        self.channel_square_sum = _plus(self.channel_square_sum, other.channel_square_sum)
+        self.channel_sum = _by_channel(self.channel_sum, other.channel_sum)
+        self.channel_square_sum = _by_channel(self.channel_square_sum, other.channel_square_sum)
         (low_h, low_w), (high_h, high_w) = other.smallest, other.largest
         self.smallest = min(self.smallest[0], low_h), min(self.smallest[1], low_w)
         self.largest = max(self.largest[0], high_h), max(self.largest[1], high_w)
-        if other.formats != self.formats:
-            self.formats = sorted({*self.formats, *other.formats})
+        self.formats = sorted({*self.formats, *other.formats})
         for class_id, count in other.class_counts.items():
             self.class_counts[class_id] = self.class_counts.get(class_id, 0) + count
         for key, length in other.longest.items():
@@ -76,5 +86,6 @@ class Statistics(msgspec.Struct):
         return red, green, blue
 
 
-def _plus(a: tuple[int, int, int], b: tuple[int, int, int]) -> tuple[int, int, int]:
-    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+def _by_channel(*totals: Sequence[int]) -> tuple[int, int, int]:
+    red, green, blue = map(sum, zip(*totals, strict=True))
+    return red, green, blue

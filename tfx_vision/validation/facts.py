@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 from tfx_bsl.coders import example_coder
 
+from tfx_vision.conversion.threads import ordered_map
 from tfx_vision.dataset import Dataset
+from tfx_vision.machine import usable_cores
 from tfx_vision.media.geometry import Array
 from tfx_vision.schemas.fields import SOURCE_GROUP, SOURCE_ID, Field
 from tfx_vision.schemas.tfdv import build_schema
@@ -17,6 +19,8 @@ from tfx_vision.validation.anomalies import Anomaly, Offender, Severity
 
 MOST_OFFENDERS = 20
 _BATCH = 4096
+# More would wait for the one thread that reads.
+_MOST_DECODERS = 4
 
 
 class Facts:
@@ -30,10 +34,14 @@ class Facts:
         wanted = {field.key for field in self.dataset.record.facts}
         for feature in [feature for feature in schema.feature if feature.name not in wanted]:
             schema.feature.remove(feature)
-        decoder = example_coder.ExamplesToRecordBatchDecoder(schema.SerializeToString())
+        declared = schema.SerializeToString()
         records = self.dataset.serialized_facts(self.split)
-        while batch := list(itertools.islice(records, _BATCH)):
-            yield decoder.DecodeBatch(batch)
+        # A decoder releases the GIL, and holds the batch that it builds, so each has its own.
+        return ordered_map(
+            lambda batch: example_coder.ExamplesToRecordBatchDecoder(declared).DecodeBatch(batch),
+            iter(lambda: list(itertools.islice(records, _BATCH)), []),
+            min(usable_cores(), _MOST_DECODERS),
+        )
 
     @cached_property
     def _table(self) -> Any:
