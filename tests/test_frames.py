@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 import pytest
 
 import tfx_vision
@@ -32,6 +34,62 @@ def test_two_sequences_in_one_folder_stay_apart(convert, raw):
         save_image(raw / f"right_{number}.png", frames[4 + number])
     save_image(raw / "cover.png", frames[7])
     assert numbers(convert("triplets", raw)) == [0, 1, 2, 4, 5, 6]
+
+
+def clock(seconds, form):
+    return (datetime(2023, 12, 31, 23, 59, 58) + timedelta(seconds=seconds)).strftime(form)
+
+
+# Each gives the name of frame n of a video.
+NAMINGS = {
+    "unpadded": lambda n: f"f{n + 7}.png",
+    "before a constant": lambda n: f"f{n}_1080p.png",
+    "after a dot": lambda n: f"shot1.{3 * n}.png",
+    "seconds": lambda n: f"t{n / 4:g}.png",
+    "a jittering Unix time": lambda n: f"{1305031102.875 + n / 30 + n % 3 / 1000:.6f}.png",
+    "ROS": lambda n: f"{1403636579 + n // 4}_{n % 4 * 250_000_000:09}.png",
+    "a clock": lambda n: clock(n, "%Y-%m-%d_%H-%M-%S.png"),
+    "a compact clock": lambda n: clock(n, "IMG_%Y%m%d_%H%M%S.png"),
+    "a clock with a fraction": lambda n: clock(n / 2, "%Y-%m-%d at %H.%M.%S.%f.png"),
+    "twenty digits": lambda n: clock(n / 2, "%Y%m%d%H%M%S%f.png"),
+    "a count and a time": lambda n: f"{n}_{1403636579000 + 33 * n}.png",
+}
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+def test_frames_are_in_order_and_gaps_are_seen_however_they_are_named(convert, raw, naming):
+    for number, frame in enumerate(numbered(14)):
+        if number != 7:
+            save_image(raw / NAMINGS[naming](number), frame)
+    assert numbers(convert("triplets", raw)) == [0, 1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 13]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{n:04}_cam{s}.png",
+        "cam{s}_{n}.png",
+        "aachen_{s:06}_{n:06}_leftImg8bit.png",
+        "shot{s}.{n:04}.png",
+        "VID_20240101_12000{s}_{n:03}.png",
+        "{n}.{suffix}",
+    ],
+)
+def test_no_triplet_mixes_two_sequences(convert, raw, name):
+    for place, frame in enumerate(numbered(8)):
+        sequence, number = divmod(place, 4)
+        save_image(raw / name.format(s=sequence, n=number, suffix=["bmp", "png"][sequence]), frame)
+    assert sorted(numbers(convert("triplets", raw))) == [0, 1, 2, 4, 5, 6]
+
+
+def test_two_pictures_of_one_frame_reject_their_sequence_alone(convert, raw):
+    for number, frame in enumerate(numbered(3)):
+        save_image(raw / f"good{number}.png", frame)
+        for copy in "ab":
+            save_image(raw / f"f{number}_png.rf.{copy}.png", frame)
+    dataset = convert("triplets", raw)
+    assert numbers(dataset) == [0, 1, 2]
+    assert "same frame number as f0_png.rf.a.png" in reasons(dataset)["f0_png.rf.b.png"]
 
 
 def test_a_record_has_one_codec_and_size(convert, raw):

@@ -101,6 +101,58 @@ def test_each_layout_centres_the_target_at_siamfcs_scale_and_skips_absent_frames
     np.testing.assert_allclose(size, np.array([h, w]) * 255 / side, atol=1.5)
 
 
+def write_moving_target(raw, names, first_row=1):
+    """In MOT's layout. The target is in another place in each frame."""
+    rows = []
+    for place, name in enumerate(names):
+        save_image(raw / "s/img1" / name, frame((10 + 20 * place, y, w, h)))
+        rows.append(f"{first_row + place},1,{11 + 20 * place},{y + 1},{w},{h},1,1,1")
+    write(raw / "s/gt/gt.txt", "\n".join(rows))
+
+
+@pytest.mark.parametrize(
+    ("names", "first_row", "stored"),
+    [
+        ([f"frame_{n:06}" for n in range(4)], 1, [0, 1, 2, 3]),
+        ([f"frame_{n:06}" for n in range(4)], 0, [0, 1, 2, 3]),
+        (["a", "b", "c", "d"], 1, [1, 2, 3, 4]),
+        (["0.5", "0.75", "1", "1.25"], 1, [1, 2, 3, 4]),
+        (["8_0", "8_1", "9_0", "9_1"], 1, [1, 2, 3, 4]),
+        ([f"{1403636579763555584 + n * 50_000_000}" for n in range(4)], 1, [1, 2, 3, 4]),
+        ([f"2024010112304512{n:04}" for n in range(4)], 1, [1, 2, 3, 4]),
+    ],
+    ids=["from 0", "rows from 0 too", "letters", "seconds", "parts", "nanoseconds", "over 64 bits"],
+)
+def test_a_box_meets_its_own_frame_however_frames_are_named(convert, raw, names, first_row, stored):
+    write_moving_target(raw, [f"{name}.png" for name in names], first_row)
+    found = records(convert("tracking", raw, max_reject_fraction=0))
+    assert [record["track/frame"] for record in found] == stored
+    for record in found:
+        np.testing.assert_allclose(extent(pixels(record["image/encoded"]))[0], [127, 127], atol=0.6)
+
+
+def test_a_stray_picture_is_left_out_and_a_second_sequence_is_rejected(convert, raw):
+    write_moving_target(raw / "one", [f"f{n}.png" for n in (1, 2, 3)])
+    frames(raw / "one/s/img1", [1], "cover{}.jpg")
+    write_moving_target(raw / "two", [f"{n}.png" for n in (1, 2, 3)])
+    frames(raw / "two/s/img1", [1, 2, 3], "{}.jpg")
+    dataset = convert("tracking", raw)
+    assert [record["source/id"] for record in records(dataset)] == [
+        f"one/s#1#{n}".encode() for n in (1, 2, 3)
+    ]
+    assert "another sequence than 3.jpg" in reasons(dataset)["1.png"]
+
+
+def test_frames_too_far_apart_for_any_pair_are_refused(convert, raw):
+    frames(raw / "s/img", [0, 1000, 2000])
+    write(raw / "s/groundtruth_rect.txt", f"{x},{y},{w},{h}\n" * 3)
+    dataset = convert("tracking", raw)
+    with pytest.raises(tfx_vision.UsageError, match=r"at least 1000 apart.*max_frame_dist"):
+        tfx_vision.input_fn(dataset)
+    (batch,) = batches(dataset, 1, batch_size=4, max_frame_dist=1000)
+    assert np.diff(batch["frame_nos"]).tolist() == [[1000]] * 4
+
+
 def test_a_large_target_stays_centred_and_outside_is_the_mean_colour():
     box = (101, 50, 700, 400)
     image = frame(box, (501, 903))

@@ -113,6 +113,13 @@ class TrackingReader(Reader):
         del tracks
         # One timeline for all tracks, end to end, so that a single search finds a frame.
         steps = np.diff(frames[by_track], prepend=0)
+        within = np.delete(steps, starts[:-1])
+        if within.size and within.min() > self._max_gap:
+            raise UsageError(
+                f"In {self.data.first.path}, a track's frames are at least {within.min()} apart, "
+                f"so each would pair with itself. Raise max_frame_dist from {self._max_gap}."
+            )
+        del within
         steps[starts[:-1]] = 1
         timeline, records, bounds = (
             tf.constant(np.cumsum(steps, out=steps)),

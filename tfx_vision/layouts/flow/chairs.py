@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.flow import NO_TRUTH, require_pairs
-from tfx_vision.layouts.frames import frame_number
+from tfx_vision.layouts.frame_names import last_number
 from tfx_vision.layouts.text import read_names
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
@@ -35,7 +35,7 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
     flags = dict(enumerate(read_names(listing.file), 1)) if listing else {}
     for key, flow in _flows(tree):
         pair = frames.pop(key, [])
-        split = _SPLITS.get(flags.get(frame_number(flow) or 0, ""))
+        split = _SPLITS.get(flags.get(last_number(flow) or 0, ""))
         if len(pair) != 2:
             found.reject(flow.file.path, f"has {len(pair)} frames of its name, not 2; restore them")
         elif listing and not split:

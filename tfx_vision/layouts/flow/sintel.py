@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.flow import NO_TRUTH
-from tfx_vision.layouts.frames import frame_number, frames_in
+from tfx_vision.layouts.frame_names import frames_in, last_number
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.tasks.flow import FlowOptions
 
@@ -23,7 +23,7 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
         scene = folder.rpartition("/")[2]
         frames = frames_in(tree, folder)
         flows = [tree.find(base, "flow", scene, f"{frame.stem}.flo") for frame in frames]
-        numbers = [frame_number(frame) or 0 for frame in frames]
+        numbers = [last_number(frame) or 0 for frame in frames]
         used: set[int] = set()
         start = clips = 0
         while start + length <= len(frames) and clips != options.max_per_video:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, own_split
-from tfx_vision.layouts.frames import frames_in
+from tfx_vision.layouts.frame_names import sequences_in
 from tfx_vision.layouts.text import read_lines
 from tfx_vision.layouts.tracking import sequences
 from tfx_vision.layouts.tracking.sequences import Target, TrackingLayout
@@ -32,8 +32,8 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
                     )
     for folder in sorted(folders):
         annotations = [tree.find(folder, name) for name in _FILES]
-        yield sequences.sequence_item(
-            folder, frames_in(tree, folder), annotations, own_split(folder)
+        yield from sequences.sequence_item(
+            folder, sequences_in(tree, folder, found), annotations, own_split(folder), found
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, own_split
-from tfx_vision.layouts.frames import frames_in
+from tfx_vision.layouts.frame_names import sequences_in
 from tfx_vision.layouts.text import read_names
 from tfx_vision.layouts.tracking import sequences
 from tfx_vision.layouts.tracking.sequences import Target, TrackingLayout
@@ -24,8 +24,9 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         split = own_split(folder)
         if listing:
             split = "test" if folder.rpartition("/")[2] in testing else "train"
-        frames = frames_in(tree, tree.folder(folder, "img"))
-        yield sequences.sequence_item(folder, frames, [tree.find(folder, n) for n in _FILES], split)
+        frames = sequences_in(tree, tree.folder(folder, "img"), found)
+        annotations = [tree.find(folder, name) for name in _FILES]
+        yield from sequences.sequence_item(folder, frames, annotations, split, found)
 
 
 def targets(item: Item, found: Findings) -> list[Target]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, own_split
-from tfx_vision.layouts.frames import frames_in
+from tfx_vision.layouts.frame_names import sequences_in
 from tfx_vision.layouts.tracking import sequences
 from tfx_vision.layouts.tracking.sequences import Target, TrackingLayout
 from tfx_vision.layouts.tree import Tree
@@ -22,8 +22,8 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
             found.counts["repeats of a video under another detector left out"] += 1
         elif boxes:
             videos.add(video)
-            yield sequences.sequence_item(
-                video, frames_in(tree, frames), [boxes], own_split(folder)
+            yield from sequences.sequence_item(
+                video, sequences_in(tree, frames, found), [boxes], own_split(folder), found
             )
         elif frames:
             found.counts["sequences without ground truth left out"] += 1
@@ -31,8 +31,11 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
 
 def targets(item: Item, found: Findings) -> Iterator[Target]:
     (file,) = item.annotations
-    places: dict[float, int] = {number: place for place, number in enumerate(item.data)}
-    for line, row in sequences.number_rows(file):
+    rows = list(sequences.number_rows(file))
+    # Tools that number pictures from 0 still count rows from 1, as the format says.
+    shift = item.data[:1] == [0] and not any(row[:1] == [0] for _, row in rows)
+    places: dict[float, int] = {number + shift: place for place, number in enumerate(item.data)}
+    for line, row in rows:
         if len(row) < 6:
             found.reject(file.path, "has fewer than frame,id,left,top,w,h; correct it", line)
         # From MOT16 on a row has nine columns and ends in visibility; MOT15 has ten.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, own_split
-from tfx_vision.layouts.frames import frames_in
+from tfx_vision.layouts.frame_names import sequences_in
 from tfx_vision.layouts.tracking import sequences
 from tfx_vision.layouts.tracking.sequences import Target, TrackingLayout
 from tfx_vision.layouts.tree import Entry, Tree
@@ -27,8 +27,8 @@ def _box_files(tree: Tree, folder: str) -> list[Entry]:
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     for folder in tree.walk():
         if files := _box_files(tree, folder):
-            frames = frames_in(tree, tree.folder(folder, "img"))
-            yield sequences.sequence_item(folder, frames, files, own_split(folder))
+            frames = sequences_in(tree, tree.folder(folder, "img"), found)
+            yield from sequences.sequence_item(folder, frames, files, own_split(folder), found)
 
 
 def targets(item: Item, found: Findings) -> Iterator[Target]:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item, Layout
-from tfx_vision.layouts.frames import frame_number
+from tfx_vision.layouts.frame_names import Sequences, as_one_sequence
 from tfx_vision.layouts.text import read_lines
 from tfx_vision.layouts.tree import Entry
+from tfx_vision.limits import MAX_FRAMES_PER_VIDEO
 from tfx_vision.storage import File
 
 
@@ -29,16 +30,28 @@ class TrackingLayout(Layout):
 
 
 def sequence_item(
-    folder: str, frames: Sequence[Entry], annotations: Iterable[Entry | None], split: str | None
-) -> Item:
-    """`Item.data` is each frame's number."""
-    numbers = [frame_number(frame) or 0 for frame in frames]
-    return Item(
-        folder or "sequence",
-        folder or "sequence",
-        tuple(frame.file for frame in frames),
+    name: str,
+    sequences: Sequences,
+    annotations: Iterable[Entry | None],
+    split: str | None,
+    found: Findings,
+) -> Iterator[Item]:
+    """One item, or a reject. `Item.data` is each frame's number."""
+    try:
+        frames = as_one_sequence(sequences, found)
+    except BadItem as error:
+        found.reject(error.path or name, str(error))
+        return
+    numbers = [frame.number for frame in frames]
+    # A timestamp does not say how many frames lie between two others.
+    if not all(isinstance(number, int) and number < MAX_FRAMES_PER_VIDEO for number in numbers):
+        numbers = list(range(1, len(frames) + 1))
+    yield Item(
+        name or "sequence",
+        name or "sequence",
+        tuple(frame.entry.file for frame in frames),
         tuple(entry.file for entry in annotations if entry),
-        data=numbers if len(set(numbers)) == len(numbers) else list(range(len(frames))),
+        data=numbers,
         split=split,
         units=max(len(frames), 1),
     )

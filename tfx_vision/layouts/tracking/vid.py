@@ -8,7 +8,7 @@ from defusedxml import ElementTree
 
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item, own_split
-from tfx_vision.layouts.frames import frames_in
+from tfx_vision.layouts.frame_names import sequences_in
 from tfx_vision.layouts.text import read_annotation
 from tfx_vision.layouts.tracking import sequences
 from tfx_vision.layouts.tracking.sequences import Target, TrackingLayout
@@ -25,10 +25,10 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     data = tree.folder("Data/VID")
     for folder in tree.walk(data):
         video = folder[len(data or "") + 1 :]
-        frames = frames_in(tree, folder)
+        frames = sequences_in(tree, folder, found)
         annotations = tree.children(tree.folder("Annotations/VID", video), (".xml",))
         if annotations:
-            yield sequences.sequence_item(video, frames, annotations, own_split(video))
+            yield from sequences.sequence_item(video, frames, annotations, own_split(video), found)
         elif frames:
             found.counts["sequences without ground truth left out"] += 1
 
