@@ -33,6 +33,49 @@ def labels(dataset, **options):
     return [example["label"][..., 0].ravel().tolist() for example in found]
 
 
+def disc(radius):
+    """Black and white, with an edge that fades over two pixels."""
+    distance = np.hypot(*(np.mgrid[:40, :40] - 19.3))
+    return np.uint8(np.clip(128 + (radius - distance) * 128, 0, 255)), distance <= radius
+
+
+def test_soft_edges_do_not_make_the_foreground_void(convert, raw):
+    discs = [disc(12), disc(5)]
+    for name, (mask, _) in zip("ab", discs, strict=True):
+        pair(raw, mask, name)
+    pair(raw, np.uint8(discs[0][1]) * 7, "c")
+    dataset = convert("segmentation", raw, splits="train=1")
+    assert labels(dataset) == [inside.ravel().tolist() for _, inside in discs]
+    assert "ids [7] where other masks are black and white" in reasons(dataset)["c.png"]
+
+
+def test_thin_classes_beside_void_are_not_soft_edges(convert, raw):
+    mask = np.zeros((8, 30), np.uint8)
+    mask[:, 1:20:2], mask[:, 25:] = range(1, 11), 255
+    pair(raw, mask)
+    assert labels(convert("segmentation", raw)) == [mask.ravel().tolist()]
+
+
+def test_palettes_that_number_a_colour_differently_need_a_table(convert, raw):
+    for name, values, colours in (("a", (0, 1), "000000ff0000"), ("b", (1, 0), "ff0000000000")):
+        mask = Image.fromarray(row(*values))
+        mask.putpalette(bytes.fromhex(colours))
+        pair(raw, mask, name)
+    with pytest.raises(tfx_vision.DataError, match=r"b.png gives the colour ff0000 the id 0"):
+        convert("segmentation", raw)
+    dataset = convert("segmentation", raw, splits="train=1", color_table="000000=0,ff0000=1")
+    assert labels(dataset) == [[0, 1], [0, 1]]
+
+
+def test_a_mask_in_the_alpha_channel_alone_is_rejected(convert, raw):
+    alpha = row(0, 255)
+    pair(raw, Image.fromarray(np.dstack([0 * alpha] * 3 + [alpha])), "a")
+    pair(raw, Image.fromarray(np.dstack([alpha] * 4)), "b")
+    dataset = convert("segmentation", raw)
+    assert labels(dataset) == [[0, 1]]
+    assert "transparency alone" in reasons(dataset)["a.png"]
+
+
 def test_palette_and_16_bit_masks_give_exactly_their_ids(convert, raw):
     pair(raw, palette(row(0, 1, 15, 255)), "a")
     pair(raw, row(3, 300, 3, 300, dtype=np.uint16), "b")

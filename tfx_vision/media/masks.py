@@ -1,6 +1,6 @@
 """Segmentation masks as class ids, never as brightness."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -17,6 +17,8 @@ class MaskFile:
 
     ids: Array
     original: bytes | None = None
+    palette: Sequence[int] = ()
+    """Each id's colour as 0xRRGGBB, if the file has them."""
 
 
 def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
@@ -28,7 +30,10 @@ def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
         depth = data[24] if is_png else 8
         values = np.asarray(image.convert("RGB") if colours and image.mode == "P" else image)
         mode, turn = image.mode, orientation_of(image)
+        palette = np.reshape(image.getpalette() or [], (-1, 3)).astype(int) @ [1 << 16, 1 << 8, 1]
     require_all_rows(values, data)
+    if mode in ("LA", "RGBA") and np.ptp(values[..., -1]) and not np.ptp(values[..., :-1]):
+        raise BadItem("has its shapes in its transparency alone; save that channel as a grey PNG")
     if values.ndim == 3 and depth == 16:
         # Pillow keeps only the high byte of 16-bit colour.
         wide = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -42,7 +47,8 @@ def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
     ids = _ids_of_colours(values[..., :3], colours) if values.ndim == 3 else values
     plain = is_png and values.ndim == 2 and mode in ("L", "I;16") and depth >= 8 and not any(turn)
     narrow = _narrowest(ids)
-    return MaskFile(turn.apply(narrow), data if plain and narrow.dtype == ids.dtype else None)
+    original = data if plain and narrow.dtype == ids.dtype else None
+    return MaskFile(turn.apply(narrow), original, palette.tolist())
 
 
 def _narrowest(ids: Array) -> Array:
@@ -86,3 +92,11 @@ def count_ids(ids: Array) -> dict[int, int]:
     starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
     counts = np.bincount(flat[starts], np.diff(starts, append=flat.size))
     return {int(class_id): int(counts[class_id]) for class_id in np.flatnonzero(counts)}
+
+
+def has_grey_areas(ids: Array) -> bool:
+    """Whether the values other than 0 and 255 fill areas, as classes do and soft edges do not."""
+    inner = ids[:-1, :-1]
+    grey = (inner != 0) & (inner != 255)
+    flat = grey & (inner == ids[1:, :-1]) & (inner == ids[:-1, 1:])
+    return 2 * np.count_nonzero(flat) > np.count_nonzero(grey)

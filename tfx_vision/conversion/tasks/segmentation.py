@@ -1,12 +1,17 @@
 """Images and masks to records."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from tfx_vision.conversion.converter import Log, Recipe, blaming, class_facts
 from tfx_vision.conversion.legacy import ImportingConverter
+from tfx_vision.conversion.mask_probe import (
+    BLACK_AND_WHITE,
+    SOFT_EDGED,
+    probe_ids,
+    require_one_palette,
+)
 from tfx_vision.conversion.pictures import Stored, describe_image, load_placed, read_source
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item
@@ -14,26 +19,12 @@ from tfx_vision.layouts.segmentation import ade20k, cityscapes, kitti, pairs, vi
 from tfx_vision.layouts.tfrecords import Features, by_content, records_layout
 from tfx_vision.media.geometry import Placement, size_of
 from tfx_vision.media.images import Picture, decode_image, encode_png
-from tfx_vision.media.masks import MaskFile, count_ids, decode_mask, map_ids
+from tfx_vision.media.masks import MaskFile, count_ids, decode_mask, has_grey_areas, map_ids
 from tfx_vision.schemas.fields import IMAGE, Values
 from tfx_vision.schemas.tasks import segmentation as schema
 from tfx_vision.schemas.tasks.segmentation import SegmentationOptions
 
 _USUAL_VOID, _WIDE_VOID = 255, 65_535
-_BLACK_AND_WHITE = {0: 0, 255: 1}
-_PROBED_MASKS = 256
-
-
-def _probe_ids(items: Sequence[Item]) -> set[int]:
-    """The ids in evenly spread masks, read only until they prove not to be black and white."""
-    masks = [item.annotations[0] for item in items if item.annotations]
-    ids: set[int] = set()
-    for file in masks[:: -(-len(masks) // _PROBED_MASKS) or 1]:
-        with contextlib.suppress(BadItem), blaming(file.path):
-            ids.update(count_ids(decode_mask(read_source(file), {}).ids))
-        if ids - set(_BLACK_AND_WHITE):
-            break
-    return ids
 
 
 class SegmentationConverter(ImportingConverter[SegmentationOptions]):
@@ -61,11 +52,14 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
         colours = {int(rgb.lstrip("#"), 16): i for rgb, i in (options.color_table or {}).items()}
         recipe.color_table, recipe.label_map = colours or found.color_table, found.label_map
         void = found.void_label if options.void_label is None else options.void_label
+        if recipe.layout == "pairs" and not colours:
+            require_one_palette(items)
         if recipe.layout == "pairs" and void is None and not (colours or recipe.label_map):
-            ids = _probe_ids(items)
-            if 255 in ids and ids <= set(_BLACK_AND_WHITE):
-                recipe.label_map = _BLACK_AND_WHITE
+            ids, recipe.label_map = probe_ids(items)
+            if recipe.label_map == BLACK_AND_WHITE:
                 found.notes.append("Masks hold only 0 and 255, stored as classes 0 and 1.")
+            elif recipe.label_map == SOFT_EDGED:
+                found.notes.append("Masks are black and white with soft edges: from 128, class 1.")
             elif max(ids, default=0) > 255:
                 void = _WIDE_VOID
         if void is None:
@@ -95,10 +89,15 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
 
     def _mapped(self, mask: MaskFile) -> MaskFile:
         mapping = self.recipe.label_map
-        guessed = mapping == _BLACK_AND_WHITE and not self.options.label_map
-        if guessed and (others := sorted(count_ids(mask.ids).keys() - mapping.keys())):
+        guessed = {} if self.options.label_map else mapping
+        if guessed == BLACK_AND_WHITE:
+            fits = count_ids(mask.ids).keys() <= {0, 255}
+        else:
+            fits = guessed != SOFT_EDGED or not has_grey_areas(mask.ids)
+        if not fits:
+            others = sorted(count_ids(mask.ids).keys() - {0, 255})
             raise BadItem(
-                f"holds the ids {others[:8]} where other masks hold only 0 and 255; "
+                f"holds the ids {others[:8]} where other masks are black and white; "
                 "correct it, or add --void-label 255 if 255 means unlabelled"
             )
         return MaskFile(map_ids(mask.ids, mapping, self._void)) if mapping else mask
