@@ -249,6 +249,16 @@ def test_thumbnail_files_as_spreadsheets_save_them(convert, images, text):
     )
 
 
+def test_centres_headed_as_corners_are_refused_until_named(convert, images):
+    rows = [f"img/b.png,dog,{x},0.5,0.5,0.25" for x in (0.25, 0.625, 0.6875, 0.75)]
+    table = write(images / "a.csv", "\n".join(["path,label,x,y,w,h", *rows]))
+    with pytest.raises(tfx_vision.UsageError, match=r"3 of 4 boxes.*--columns cx=x,cy=y"):
+        convert("boxes", table)
+    for columns, lefts in (("cx=x,cy=y", [0, 0.375]), ("x=x,y=y", [0.25, 0.625])):
+        (record,) = records(convert("boxes", table, columns=columns))
+        assert record["image/object/bbox/xmin"][:2] == lefts
+
+
 def test_class_folders_take_ids_from_sorted_names(convert, raw):
     for seed, name in enumerate(["train/x.png", "car/x.png", "bus/deep/x.png", "stray.png"]):
         save_image(raw / name, photo(seed))

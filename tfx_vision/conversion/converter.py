@@ -95,6 +95,11 @@ class Converter(Generic[OptionsT]):
         if names is None:
             numeric = all(name.isdecimal() for name in found.classes_seen)
             names = sorted(found.classes_seen, key=lambda name: (int(name) if numeric else 0, name))
+        spellings = Counter(name.lower() for name in names)
+        if alike := [name for name in names if spellings[name.lower()] > 1]:
+            found.notes.append(
+                f"Classes that differ only in letter case are kept apart: {', '.join(alike[:6])}."
+            )
         recipe.labels = Labels(names, cls.first_class_id)
 
     def records(self, item: Item, log: Log) -> Iterator[Values]:

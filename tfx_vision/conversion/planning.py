@@ -12,6 +12,7 @@ import xxhash
 from tfx_vision.conversion.converter import Recipe, converter_class
 from tfx_vision.errors import BadItem, DataError, UsageError
 from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.split_folders import Folders
 from tfx_vision.layouts.tree import Tree, join
 from tfx_vision.schemas.manifest import FORMAT_VERSION, Labels
 from tfx_vision.schemas.options import Options, known_split
@@ -126,6 +127,7 @@ def _scan(
             f"{tree.path} holds nothing for split {source.split}. {layout.name} is: "
             f"{layout.expects}"
         )
+    _add_folder_splits(items)
     regrouped = found.grouped_by_column or _regroup(items, tree, options.group_by, found)
     for item in items:
         if source.prefix:
@@ -135,6 +137,15 @@ def _scan(
         if source.split:
             item.split = known_split(source.split) or source.split
     return items
+
+
+def _add_folder_splits(items: Sequence[Item]) -> None:
+    """Those that the layout did not look for, such as `images/val2017`."""
+    paths = [item.id.rpartition("/")[0] for item in items]
+    folders = Folders(set(paths))
+    splits = {path: folders.split_of(parts)[0] for path, parts in folders.parts.items()}
+    for item, path in zip(items, paths, strict=True):
+        item.split = item.split or splits[path]
 
 
 def _regroup(items: Sequence[Item], tree: Tree, group_by: str | None, found: Findings) -> bool:

@@ -1,6 +1,7 @@
 """A CSV with a row per box, under the headers that labelling tools export."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -39,6 +40,9 @@ _FORMS = (_CORNERS, _CENTRE, _ORIGIN)
 _ONLY_CLASS = "object"
 # A fraction may overshoot its image a little; a box in pixels reaches further than this.
 _LARGEST_FRACTION = 2
+_PROBED_ROWS = 1000
+# How far rounding may take a box that ends at its image's edge.
+_SLACK = 0.01
 _REMEDY = "Name the columns, as in --columns path=file,label=kind,xmin=l,ymin=t,xmax=r,ymax=b"
 
 Corners = tuple[float, float, float, float]
@@ -123,9 +127,28 @@ def _uses_fractions(table: Table) -> bool:
     for _, _, box in _parse(table, Findings()):
         if box:
             balance += 1 if max(box) < _LARGEST_FRACTION else -1
-        if abs(balance) > 1000:
+        if abs(balance) > _PROBED_ROWS:
             break
     return balance > 0
+
+
+def _refuse_unnamed_centres(table: Table) -> None:
+    """YOLO's x and y are the centre. As corners, such boxes stick out by up to half their size."""
+    if "x" not in table.columns or table.header[table.columns["x"]] != "x":
+        return
+    rows = itertools.islice(_parse(table, Findings()), _PROBED_ROWS)
+    boxes = [box for _, _, box in rows if box]
+    as_corners = sum(max(y2, x2) > 1 + _SLACK for _, _, y2, x2 in boxes)
+    as_centres = sum(
+        min(3 * y1 - y2, 3 * x1 - x2) / 2 < -_SLACK or max(y1 + y2, x1 + x2) / 2 > 1 + _SLACK
+        for y1, x1, y2, x2 in boxes
+    )
+    if as_corners > 10 * as_centres + 2:
+        raise UsageError(
+            f"In {table.path}, {as_corners} of {len(boxes)} boxes leave their image if x and y are "
+            f"a corner, and {as_centres} if they are the centre. Add --columns cx=x,cy=y for the "
+            "centre, or --columns x=x,y=y for the corner."
+        )
 
 
 def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
@@ -135,6 +158,8 @@ def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
     table = Table(tables.table_file(tree), by_header, by_shape, _REMEDY)
     rows = ImageRows(tree, options, found, table.header)
     fractions = options.box_units == "fraction" if options.box_units else _uses_fractions(table)
+    if fractions and "x" not in given:
+        _refuse_unnamed_centres(table)
     path, label_place = table.columns["path"], table.columns.get("label")
     for line, cells, box in _parse(table, found):
         label = _ONLY_CLASS if label_place is None else cells[label_place]

@@ -1,42 +1,108 @@
 """One folder per class, optionally below train, val and test."""
 
-import posixpath
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from tfx_vision.layouts.base import Findings, Item, Layout, image_group, own_split
+from tfx_vision.errors import UsageError
+from tfx_vision.layouts.base import Findings, Item, Layout, image_group
+from tfx_vision.layouts.split_folders import Folders, Parts
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options, known_split
 
+_NO_CLASS = ("images", "image", "imgs", "videos", "data", "unknown", "unlabeled", "unlabelled")
+_NOT_IN_CLASS = "is not in a class folder; move it into one, or give a table of labels as INPUT"
 
-def with_classes(entries: Iterable[Entry]) -> Iterator[tuple[Entry, str | None, str | None]]:
-    """Each file with its own split and its class, either of which it may lack."""
+
+class Place(NamedTuple):
+    """A file's own split and its class, either of which it may lack."""
+
+    split: str | None
+    label: str | None = None
+    doubt: str | None = None
+    """Why its class cannot be told."""
+
+
+class _ClassFolders(Folders):
+    def __init__(self, paths: Iterable[str]) -> None:
+        super().__init__(paths)
+        with_files = set(self.parts.values())
+        self._top: Parts = ()
+        while names := list(self.children(self._top)):
+            known = {name: split for name in names if (split := known_split(name))}
+            # A lone `train` among other folders is the vehicle, unless it holds only folders.
+            inner = [(*self._top, name) for name in known]
+            holds_classes = any(p not in with_files and not self.splits[p] for p in inner)
+            if holds_classes or len(known) == len(names):
+                self.splits[self._top] |= known
+                break
+            # An archive often unpacks into one folder that wraps everything.
+            if len(names) > 1 or not self.children((*self._top, *names)):
+                break
+            self._top += (names[0],)
+
+    def place(self, parts: Parts) -> Place:
+        top = len(self._top)
+        split, depth = self.split_of(parts)
+        if len(parts) <= top:
+            return Place(None)
+        for above in range(top, depth):
+            if splits := self.splits[parts[:above]]:
+                beside = f"is in {parts[above]}, beside the splits {', '.join(sorted(splits))}"
+                return Place(split, doubt=f"{beside}; move it into one of them, or out of INPUT")
+        if not split:
+            return Place(None, parts[top])
+        if depth == top:
+            return Place(split, self._class_below(parts, depth))
+        if any(self.children((*parts[:depth], name)) for name in self.splits[parts[:depth]]):
+            both = "has folders both above and below its split, and either could be its class"
+            return Place(split, doubt=f"{both}; lay the files out as SPLIT/CLASS")
+        return Place(split, parts[top])
+
+    def _class_below(self, parts: Parts, depth: int) -> str | None:
+        """Looks past a folder that only holds its split's files: `test/test`, `test/images`."""
+        for below, name in enumerate(parts[depth + 1 :], depth + 1):
+            is_alone = len(self.children(parts[:below])) == 1
+            if not (is_alone and name.lower() in (parts[depth].lower(), *_NO_CLASS)):
+                return name
+        return None
+
+
+def _spelt_as_in_training(places: dict[str, Place]) -> dict[str, Place]:
+    """`val/cats` is `train/Cats`, unless training itself tells the two apart."""
+    spellings = defaultdict(set)
+    for split, label, _ in places.values():
+        if label and split == "train":
+            spellings[label.lower()].add(label)
+    usual = {lower: names.pop() for lower, names in spellings.items() if len(names) == 1}
+    return {
+        path: place._replace(label=place.label and usual.get(place.label.lower(), place.label))
+        for path, place in places.items()
+    }
+
+
+def with_places(entries: Iterable[Entry]) -> list[tuple[Entry, Place]]:
     entries = list(entries)
-    paths = {folder: folder.split("/") if folder else [] for folder in {e.folder for e in entries}}
-    # An archive often unpacks into one folder that wraps everything.
-    shared = posixpath.commonpath([posixpath.dirname(folder) for folder in paths] or [""]).split(
-        "/"
-    )
-    shared = list(filter(None, shared))
-    wrappers = next((i for i, part in enumerate(shared) if known_split(part)), len(shared))
-    tops = {parts[wrappers] for parts in paths.values() if parts[wrappers:]}
-    # A lone `train` among other folders is the vehicle.
-    splits = {known_split(top) for top in tops}
-    has_splits = None not in splits or {"train"} < splits - {None}
-    for entry in entries:
-        parts = paths[entry.folder][wrappers:]
-        split = own_split(parts[0]) if parts and has_splits else None
-        below = parts[1:] if split else parts
-        yield entry, split, below[0] if below else None
+    folders = _ClassFolders({entry.folder for entry in entries})
+    places = {path: folders.place(parts) for path, parts in folders.parts.items()}
+    places = _spelt_as_in_training(places)
+    return [(entry, places[entry.folder]) for entry in entries]
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     """`Item.data` is the class name."""
-    images = list(with_classes(tree.files(IMAGE_SUFFIXES)))
-    found.classes_seen.update(label for _, _, label in images if label)
-    for entry, split, label in images:
-        if label is None and found.classes_seen and split != "test":
-            found.reject(entry.file.path, "is not in a class folder; move it into one")
+    images = with_places(tree.files(IMAGE_SUFFIXES))
+    found.classes_seen.update(place.label for _, place in images if place.label)
+    tables = [entry.name for entry in tree.children("", (".csv", ".tsv"))]
+    if tables and len(found.classes_seen) < 2 and not options.layout:
+        raise UsageError(
+            f"{tree.path} has no folder for each class. Give its table of labels as INPUT "
+            f"({', '.join(tables[:5])}), or add --layout folders to go without."
+        )
+    for entry, (split, label, doubt) in images:
+        if doubt or (label is None and (found.classes_seen or split) and split != "test"):
+            found.reject(entry.file.path, doubt or _NOT_IN_CLASS)
         else:
             group = image_group(entry.name)
             yield Item(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
-from tfx_vision.layouts.class_folders import with_classes
+from tfx_vision.layouts.class_folders import with_places
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.layouts.videos import has_videos, video_group
 from tfx_vision.media.video import VIDEO_SUFFIXES
@@ -21,8 +21,11 @@ def video_item(
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
-    for entry, split, label in with_classes(tree.files(VIDEO_SUFFIXES)):
-        yield video_item(entry, video_group(entry), label, split, found)
+    for entry, (split, label, doubt) in with_places(tree.files(VIDEO_SUFFIXES)):
+        if doubt:
+            found.reject(entry.file.path, doubt)
+        else:
+            yield video_item(entry, video_group(entry), label, split, found)
 
 
 LAYOUT = Layout("videos", "CLASS/*.mp4, optionally below train and val", has_videos, scan)

@@ -1,0 +1,119 @@
+"""Splits and classes from folders, named as public datasets name them."""
+
+import pytest
+
+import tfx_vision
+from tests.support import photo, reasons, records, write
+from tfx_vision.samples.files import save_image, save_video
+
+
+def place(raw, folders, suffix=".png"):
+    for seed, folder in enumerate(folders):
+        save_image(raw / folder / f"{seed}{suffix}", photo(seed, (8, 8)))
+
+
+def by_folder(dataset, key="image/class/text"):
+    return {
+        record["source/id"].decode().rpartition("/")[0]: (split, record[key].decode())
+        for split in dataset.counts
+        for record in records(dataset, split)
+    }
+
+
+@pytest.mark.parametrize(
+    ("train", "held_out"),
+    [
+        ("training_set/{}", "validation_set/{}"),
+        ("seg_train/seg_train/{}", "seg_val/seg_val/{}"),
+        ("archive/TrainData/{}", "archive/ValidData/{}"),
+        ("train2017/{}/images", "val2017/{}"),
+        ("train/train/{}", "dev/images/{}"),
+        ("{}/train", "{}/val"),
+    ],
+)
+def test_a_split_folder_is_never_a_class(convert, raw, train, held_out):
+    wanted = {
+        pattern.format(name): (split, name)
+        for pattern, split in ((train, "train"), (held_out, "eval"))
+        for name in ("cats", "train")
+    }
+    place(raw, wanted)
+    assert by_folder(convert("classification", raw, max_reject_fraction=0)) == wanted
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["train", "car"],
+        ["bullet_train", "test_tube"],
+        ["train_track", "test_track", "road", "river", "valley"],
+    ],
+)
+def test_a_class_that_sounds_like_a_split_stays_a_class(convert, raw, names):
+    place(raw, names)
+    assert convert("classification", raw, max_reject_fraction=0).class_names == sorted(names)
+
+
+@pytest.mark.parametrize("holder", ["test", "test/test", "Test/images", "test1/unknown"])
+def test_a_folder_that_only_holds_the_test_pictures_is_no_class(convert, raw, holder):
+    place(raw, ["train/a", "train/b", holder])
+    dataset = convert("classification", raw, max_reject_fraction=0)
+    assert (dataset.class_names, by_folder(dataset)[holder]) == (["a", "b"], ("test", ""))
+
+
+@pytest.mark.parametrize(
+    ("folders", "cause"),
+    [
+        (["train/a", "val/a", "samples"], "is in samples, beside the splits train, val"),
+        (["train/a", "holdout/a"], "is in holdout, beside the splits train"),
+        (["data/a", ""], "is not in a class folder"),
+        (["a", "b/train/c", "b/test/c"], "either could be its class"),
+    ],
+)
+def test_a_picture_whose_class_is_in_doubt_is_rejected(convert, raw, folders, cause):
+    place(raw, folders)
+    dataset = convert("classification", raw)
+    assert dataset.class_names == ["a"]
+    assert cause in reasons(dataset)[f"{len(folders) - 1}.png"]
+
+
+@pytest.mark.parametrize("folders", [["images"], ["train_images", "test_images"]])
+def test_pictures_beside_tables_are_not_taken_for_class_folders(convert, raw, folders):
+    place(raw, folders)
+    for name in ("train.csv", "sample_submission.csv"):
+        write(raw / name, "id,label\n0,a\n")
+    with pytest.raises(tfx_vision.UsageError, match=r"table of labels as INPUT.*train\.csv"):
+        convert("classification", raw)
+
+
+def test_training_pictures_need_a_class(convert, raw):
+    place(raw, ["train", "test"])
+    assert "not in a class folder" in reasons(convert("classification", raw))["0.png"]
+
+
+def test_letter_case_parts_classes_only_where_training_does(convert, raw):
+    place(raw, ["train/Cats", "val/cats", "train/A", "train/a", "val/a"])
+    dataset = convert("classification", raw)
+    assert [by_folder(dataset)[name][1] for name in ("val/cats", "val/a")] == ["Cats", "a"]
+    assert any("letter case are kept apart: A, a." in note for note in dataset.manifest.notes)
+
+
+def test_every_layout_keeps_splits_that_lie_deeper(convert, raw):
+    folders = {"train2017": "train", "val2017": "eval", "test2017": "test"}
+    place(raw / "pairs/images", folders)
+    place(raw / "frames/all", [f"{name}/clip" for name in folders for _ in range(3)])
+    rows = ["path,label"]
+    for seed, name in enumerate(folders):
+        save_image(raw / f"pairs/masks/{name}/{seed}.png", photo(0, (8, 8))[..., 0] * 0)
+        save_video(raw / f"videos/a/{name}/0.mp4", [photo(seed + n, (16, 16)) for n in range(3)])
+        rows.append(f"images/{name}/{seed}.png,a")
+    for task, source in (
+        ("segmentation", raw / "pairs"),
+        ("classification", write(raw / "pairs/a.csv", "\n".join(rows))),
+        ("triplets", raw / "frames"),
+        ("flow", raw / "videos"),
+    ):
+        dataset = convert(task, source, max_reject_fraction=0)
+        for name, split in folders.items():
+            (record,) = records(dataset, split)
+            assert name.encode() in record["source/id"], task

@@ -1,0 +1,54 @@
+"""The splits that folder names give, told from classes such as `bullet_train` by their siblings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from tfx_vision.schemas.options import known_split
+
+Parts = tuple[str, ...]
+
+_SPLIT_WORD = re.compile(r"train(?:ing)?|test(?:ing)?|e?val(?:id(?:ate|ation)?)?|dev")
+_FILLER = re.compile(r"set|data|images|split|[\W\d_]")
+
+
+def splits_among(names: Collection[str]) -> dict[str, str]:
+    """Those that differ in their split alone, such as `seg_train` and `seg_test`."""
+    by_rest: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in names:
+        if word := _SPLIT_WORD.search(name.lower()):
+            rest = _FILLER.sub("", word.string.replace(word[0], "", 1))
+            by_rest[rest][name] = known_split(word[0]) or "eval"
+    splits = {
+        name: split
+        for alike in by_rest.values()
+        if len(set(alike.values())) > 1
+        for name, split in alike.items()
+    }
+    # Among many others, `train_track` and `test_track` are classes.
+    if 2 * len(splits) < len(names):
+        splits = {name: split for name, split in splits.items() if known_split(name)}
+    return splits if len(splits) > 1 else {}
+
+
+class Folders:
+    """Some folders' paths, and all that lie above them."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.parts = {path: tuple(filter(None, path.split("/"))) for path in paths}
+        self._children: dict[Parts, set[str]] = defaultdict(set)
+        for parts in self.parts.values():
+            for depth, name in enumerate(parts):
+                self._children[parts[:depth]].add(name)
+        self.splits = {parent: splits_among(names) for parent, names in self._children.items()}
+        """For each parent, its children that are splits."""
+
+    def children(self, parent: Parts) -> Collection[str]:
+        return self._children.get(parent, ())
+
+    def split_of(self, parts: Parts) -> tuple[str | None, int]:
+        """A folder's split, and how deep the folder that gives it lies."""
+        for depth, name in enumerate(parts):
+            if split := self.splits[parts[:depth]].get(name):
+                return split, depth
+        return None, len(parts)
