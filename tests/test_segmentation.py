@@ -49,6 +49,14 @@ def test_soft_edges_do_not_make_the_foreground_void(convert, raw):
     assert "ids [7] where other masks are black and white" in reasons(dataset)["c.png"]
 
 
+def test_other_data_in_vocs_folders_does_not_get_its_classes(convert, raw):
+    pair(raw, row(0, 255), "crack1", ("JPEGImages", "SegmentationClass"))
+    write(raw / "ImageSets/Segmentation/train.txt", "crack1")
+    dataset = convert("segmentation", raw)
+    assert (dataset.manifest.layout, dataset.class_names) == ("voc", ["0", "1"])
+    assert labels(dataset) == [[0, 1]]
+
+
 def test_thin_classes_beside_void_are_not_soft_edges(convert, raw):
     mask = np.zeros((8, 30), np.uint8)
     mask[:, 1:20:2], mask[:, 25:] = range(1, 11), 255
@@ -208,13 +216,13 @@ def test_vistas(convert, raw, folder, void):
 
 
 def test_voc_follows_its_lists(convert, raw):
-    for name in "abc":
+    for name in ("2007_000032", "2007_000039", "2008_000002"):
         pair(raw, palette(row(15, 255)), name, ("JPEGImages", "SegmentationClass"))
     save_image(raw / "JPEGImages" / "no-mask.jpg", photo(1))
-    write(raw / "ImageSets/Segmentation/train.txt", "a\r\nb\r\n")
-    write(raw / "ImageSets/Segmentation/val.txt", "c\n")
+    write(raw / "ImageSets/Segmentation/train.txt", "2007_000032\r\n2007_000039\r\n")
+    write(raw / "ImageSets/Segmentation/val.txt", "2008_000002\n")
     dataset = convert("segmentation", raw, max_reject_fraction=0)
-    assert (ids(dataset, "eval"), dataset.counts["train"]) == (["JPEGImages/c.png"], 2)
+    assert (ids(dataset, "eval"), dataset.counts["train"]) == (["JPEGImages/2008_000002.png"], 2)
     assert dataset.class_names[15] == "person"
 
 

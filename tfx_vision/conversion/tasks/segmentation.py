@@ -52,9 +52,10 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
         colours = {int(rgb.lstrip("#"), 16): i for rgb, i in (options.color_table or {}).items()}
         recipe.color_table, recipe.label_map = colours or found.color_table, found.label_map
         void = found.void_label if options.void_label is None else options.void_label
-        if recipe.layout == "pairs" and not colours:
+        is_home_made = recipe.layout in ("pairs", "voc") and found.void_label is None
+        if is_home_made and not colours:
             require_one_palette(items)
-        if recipe.layout == "pairs" and void is None and not (colours or recipe.label_map):
+        if is_home_made and void is None and not (colours or recipe.label_map):
             ids, recipe.label_map = probe_ids(items)
             if recipe.label_map == BLACK_AND_WHITE:
                 found.notes.append("Masks hold only 0 and 255, stored as classes 0 and 1.")

@@ -1,5 +1,6 @@
 """Pascal VOC, and labelme's export of the same shape."""
 
+import re
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
@@ -12,6 +13,8 @@ _CLASSES = (
     "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse "
     "motorbike person pottedplant sheep sofa train tvmonitor"
 )
+# Many datasets borrow VOC's folders, and have classes of their own.
+_VOC_NAME = re.compile(r"(20\d\d_)?\d{6}")
 
 
 def _base(tree: Tree) -> str | None:
@@ -29,11 +32,10 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         name: tree.find(base, f"ImageSets/Segmentation/{name}.txt")
         for name in ("train", "val", "test")
     }
-    found.void_label = 255
     if names := tree.find(base, "class_names.txt"):
         found.class_names = read_names(names.file)
-    elif any(lists.values()):
-        found.class_names = _CLASSES.split()
+    elif any(lists.values()) and all(map(_VOC_NAME.fullmatch, masks)):
+        found.class_names, found.void_label = _CLASSES.split(), 255
 
     wanted: dict[str | None, list[str]] = {} if any(lists.values()) else {None: list(masks)}
     for name, listing in lists.items():
