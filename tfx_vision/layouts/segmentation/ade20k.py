@@ -1,6 +1,6 @@
 """The ADE20K scene parsing benchmark: classes 1 to 150, and 0 for void."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.segmentation import pairs
@@ -11,7 +11,7 @@ from tfx_vision.schemas.options import Options
 _CLASS_LIST = "objectInfo150.txt"
 
 
-def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+def scan(tree: Tree, options: Options, found: Findings) -> Iterable[Item]:
     names = [str(class_id) for class_id in range(1, 151)]
     if info := tree.find(_CLASS_LIST):
         names = [row.split(None, 4)[-1] for row in read_names(info.file) if row[0].isdigit()]

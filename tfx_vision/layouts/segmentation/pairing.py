@@ -10,7 +10,12 @@ from tfx_vision.media.images import IMAGE_SUFFIXES
 
 Keyed = Iterable[tuple[str, Entry]]
 
-_MASK_ENDING = re.compile(r"[_.-](mask|label|labels|seg|gt)$")
+MASK_ENDING = re.compile(r"[_.-](mask|labels?|seg|segmentation|gt)$", re.IGNORECASE)
+# What a name may carry to tell its side. CamVid's masks end in `_L`.
+_SIDE_WORDS = re.compile(
+    r"(?<![^/])(?:(?:img|image|mask|label|seg|gt)(?:[_.-]|(?=\d)))+(?=[^/]+$)"
+    r"|(?:[_.-](?:img|image|sat|mask|labels?|seg|segmentation|gt|l))+$"
+)
 
 
 def by_stem(tree: Tree, folder: str | None) -> list[tuple[str, Entry]]:
@@ -26,7 +31,7 @@ def pair_up(
     found: Findings,
     group_of: Callable[[Entry], str] = lambda image: image_group(image.name),
 ) -> Iterator[Item]:
-    """Exact keys first; what is left may differ in letter case or an ending such as `_mask`."""
+    """Exact keys first; what is left may differ in letter case or a word such as `_mask`."""
     images, masks = list(images), list(masks)
     if not masks and split == "test":
         for _, image in images:
@@ -36,7 +41,7 @@ def pair_up(
     sides: dict[tuple[bool, str], tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
     for side, entries in enumerate((images, masks)):
         for key, entry in entries:
-            name = key if key in exact else _MASK_ENDING.sub("", key.lower())
+            name = key if key in exact else _SIDE_WORDS.sub("", key.lower())
             sides[key in exact, name][side].append(entry)
     for pictures, labels in sides.values():
         if len(pictures) == len(labels) == 1:

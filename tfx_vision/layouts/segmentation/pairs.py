@@ -1,52 +1,70 @@
-"""`images/` and `masks/`, matched by stem."""
+"""Images with masks of the same name: their splits, and what must stay in one split."""
 
-import itertools
-from collections.abc import Iterator
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
 
 from tfx_vision.layouts.base import Findings, Item, Layout, own_split
-from tfx_vision.layouts.segmentation.pairing import by_stem, pair_up
-from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.layouts.segmentation.pair_folders import Sides, find_sides
+from tfx_vision.layouts.segmentation.pairing import pair_up
+from tfx_vision.layouts.segmentation.split_lists import as_listed
+from tfx_vision.layouts.split_folders import Folders
+from tfx_vision.layouts.tree import Tree
+from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options
 
-_IMAGE_FOLDERS = ("images", "image", "imgs", "img", "img_dir")
-_MASK_FOLDERS = ("masks", "mask", "labels", "annotations", "ann_dir")
-
-_Keyed = list[tuple[str, Entry]]
-
-
-def _first_folder(tree: Tree, base: str, names: tuple[str, ...]) -> str | None:
-    return next(filter(None, (tree.folder(base, name) for name in names)), None)
+_BY_FOLDER = (
+    "Each folder of images stays in one split, as a video or a patient must; "
+    "--group-by '.+' draws each image apart."
+)
 
 
-def _sets(tree: Tree) -> Iterator[tuple[_Keyed, _Keyed, str | None]]:
-    """Images, masks and their split."""
-    bases = [base for base in ("", *tree.folders()) if _first_folder(tree, base, _IMAGE_FOLDERS)]
-    for base in bases:
-        images = by_stem(tree, _first_folder(tree, base, _IMAGE_FOLDERS))
-        masks = by_stem(tree, _first_folder(tree, base, _MASK_FOLDERS))
-        splits = {key: own_split(base or (key if "/" in key else "")) for key, _ in images + masks}
-        for split in sorted(set(splits.values()), key=str):
-            yield (
-                [e for e in images if splits[e[0]] == split],
-                [e for e in masks if splits[e[0]] == split],
-                split,
-            )
-    if not bases:
-        # A JPEG with its PNG mask beside it.
-        images, masks = (
-            [(entry.without_suffix, entry) for entry in tree.children("", suffixes)]
-            for suffixes in ((".jpg", ".jpeg"), (".png",))
-        )
-        yield images, masks, None
+def _fits(tree: Tree) -> bool:
+    sides = find_sides(tree)
+    return bool(sides.images and sides.masks)
 
 
-def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
-    return itertools.chain.from_iterable(pair_up(*sides, found) for sides in _sets(tree))
+def scan(tree: Tree, options: Options, found: Findings) -> Iterable[Item]:
+    sides = find_sides(tree)
+    others = sum(1 for _ in tree.files(IMAGE_SUFFIXES)) - len(sides.images) - len(sides.masks)
+    found.counts["pictures in other folders left out"] += max(others, 0)
+    items: list[Item] = []
+    for split, own in _by_split(sides).items():
+        paired = list(pair_up(own.images, own.masks, split, found))
+        if _group_by_folder(paired) and not options.group_by:
+            found.notes.append(_BY_FOLDER)
+        items += paired
+    return items if all(item.split for item in items) else as_listed(tree, items, found)
+
+
+def _by_split(sides: Sides) -> dict[str | None, Sides]:
+    folders = Folders({posixpath.dirname(key) for key, _ in sides.images + sides.masks})
+    splits = {
+        path: own_split(path) or folders.split_of(parts)[0] for path, parts in folders.parts.items()
+    }
+    by_split: dict[str | None, Sides] = defaultdict(Sides)
+    for key, entry in sides.images:
+        by_split[splits[posixpath.dirname(key)]].images.append((key, entry))
+    for key, entry in sides.masks:
+        by_split[splits[posixpath.dirname(key)]].masks.append((key, entry))
+    return by_split
+
+
+def _group_by_folder(items: list[Item]) -> bool:
+    """Images that lie loose above the folders keep their own groups."""
+    folders = [posixpath.dirname(item.id) for item in items]
+    below = set(folders) - {posixpath.commonpath(set(folders) or [""])}
+    if len(below) < 2:
+        return False
+    for item, folder in zip(items, folders, strict=True):
+        if folder in below:
+            item.group = folder
+    return True
 
 
 LAYOUT = Layout(
     "pairs",
-    "images/NAME.jpg with masks/NAME.png, optionally by split",
-    lambda tree: any(images and masks for images, masks, _ in _sets(tree)),
+    "images/NAME.jpg with masks/NAME.png, or NAME_mask.png beside it, optionally by split",
+    _fits,
     scan,
 )

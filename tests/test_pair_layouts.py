@@ -1,0 +1,117 @@
+"""Images and masks, laid out and named as public datasets have them."""
+
+import numpy as np
+import pytest
+
+import tfx_vision
+from tests.support import encoded, photo, pixels, reasons, records, write
+from tfx_vision.samples.files import save_image
+
+
+def lay_out(raw, image, mask, numbers):
+    """Each mask holds its image's number."""
+    for number in numbers:
+        save_image(raw / image.format(number), photo(number, (8, 8)))
+        if mask:
+            write(raw / mask.format(number), encoded(np.full((8, 8), number, np.uint8)))
+
+
+def numbers_by_image(dataset, split="*"):
+    return {
+        record["source/id"].decode(): int(pixels(record["gt/encoded"], "L").max())
+        for record in records(dataset, split)
+    }
+
+
+def named(image, numbers):
+    return {image.format(number): number for number in numbers}
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("{s}/{}.png", "{s}annot/{}.png"),
+        ("CamVid/{s}/0016E5_{}.png", "CamVid/{s}_labels/0016E5_{}_L.png"),
+        ("{s}/{}_01.jpg", "{s}_masks/{}_01_mask.png"),
+        ("{s}_Images/img_{}.png", "{s}_masks/mask_{}.png"),
+        ("images_{s}/image{}.png", "labels_{s}/image{}_segmentation.png"),
+        ("archive/data/{s}/images/{}.jpg", "archive/data/{s}/masks/{}.png"),
+        ("img_dir/{s}2017/{}.jpg", "ann_dir/{s}2017/{}.png"),
+        ("{s}/{}_sat.jpg", "{s}/{}_mask.png"),
+        ("{s}/{}.jpg", "{s}/{}.png"),
+        ("{s}/{}-mask.jpg", "{s}/{}-mask.png"),
+    ],
+)
+def test_each_image_gets_its_mask_and_its_split(convert, raw, image, mask):
+    for split, numbers in (("train", (1, 2, 12)), ("val", (3, 4))):
+        lay_out(raw, image.replace("{s}", split), mask.replace("{s}", split), numbers)
+    dataset = convert("segmentation", raw, max_reject_fraction=0)
+    assert numbers_by_image(dataset, "train") == named(image.replace("{s}", "train"), (1, 2, 12))
+    assert numbers_by_image(dataset, "eval") == named(image.replace("{s}", "val"), (3, 4))
+
+
+@pytest.mark.parametrize("test_folder", ["test_images", "test"])
+def test_a_test_folder_is_kept_and_other_folders_are_counted(convert, raw, test_folder):
+    lay_out(raw, "images/{}.png", "masks/{}.png", (1, 2, 3))
+    lay_out(raw, test_folder + "/{}.png", None, (4, 5))
+    lay_out(raw, "overlays/{}.png", "masks_coloured/{}.png", (1, 2, 3))
+    dataset = convert("segmentation", raw, max_reject_fraction=0)
+    assert (dataset.counts["test"], sum(dataset.counts.values())) == (2, 5)
+    assert dataset.manifest.counts["pictures in other folders left out"] == 6
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("images/{v}/{}.jpg", "masks/{v}/{}.png"),
+        ("train/{v}/Images/{}.png", "train/{v}/Labels/{}.png"),
+        ("{v}/{v}_{}.tif", "{v}/{v}_{}_mask.png"),
+    ],
+)
+def test_no_video_or_patient_lands_in_two_splits(convert, raw, image, mask):
+    for video in range(4):
+        names = (path.replace("{v}", f"case{video}") for path in (image, mask))
+        lay_out(raw, *names, range(10 * video, 10 * video + 10))
+    dataset = convert("segmentation", raw, max_reject_fraction=0)
+    train, held_out = (
+        {number // 10 for number in numbers_by_image(dataset, split).values()}
+        for split in ("train", "eval")
+    )
+    assert train and held_out and train ^ held_out == {0, 1, 2, 3}
+
+
+def test_loose_images_beside_one_folder_are_drawn_one_by_one(convert, raw):
+    lay_out(raw, "images/{}.png", "masks/{}.png", range(5))
+    lay_out(raw, "images/more/{}.png", "masks/more/{}.png", range(5, 8))
+    assert len({record["source/group"] for record in records(convert("segmentation", raw))}) == 8
+
+
+@pytest.mark.parametrize(
+    ("listing", "line"),
+    [
+        ("{}.txt", "a.{}"),
+        ("splits/{}.txt", "a.{}.jpg"),
+        ("{}_list.txt", "images\\a.{0}.jpg masks\\a.{0}.png"),
+    ],
+)
+def test_split_lists_are_followed(convert, raw, listing, line):
+    lay_out(raw, "images/a.{}.jpg", "masks/a.{}.png", range(1, 7))
+    for split, numbers in (("train", (1, 2, 9)), ("val", (3, 4, 5))):
+        write(raw / listing.format(split), "\n".join(map(line.format, numbers)).encode())
+    dataset = convert("segmentation", raw)
+    assert numbers_by_image(dataset, "train") == named("images/a.{}.jpg", (1, 2))
+    assert numbers_by_image(dataset, "eval") == named("images/a.{}.jpg", (3, 4, 5))
+    assert ["names 0 pairs" in reason for reason in reasons(dataset).values()] == [True]
+    assert dataset.manifest.counts["pairs in no split's list left out"] == 1
+
+
+def test_masks_of_other_names_are_rejected_by_name(convert, raw):
+    lay_out(raw, "images/a{}.png", "masks/b{}.png", (1, 2))
+    with pytest.raises(tfx_vision.DataError, match=r"a1.png.* has no mask of the same name"):
+        convert("segmentation", raw)
+
+
+def test_class_folders_of_jpegs_and_pngs_are_not_pairs(convert, raw):
+    lay_out(raw, "mask/{}.jpg", "no_mask/{}.png", (1, 2))
+    with pytest.raises(tfx_vision.UsageError, match=r"could be input for.*classification"):
+        convert("segmentation", raw)

@@ -1,0 +1,71 @@
+"""Which of a tree's pictures are images and which are masks, going by their names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tfx_vision.layouts.segmentation.pairing import MASK_ENDING, by_stem
+from tfx_vision.layouts.tree import Entry, Tree, join, suffix_of
+from tfx_vision.media.images import IMAGE_SUFFIXES
+from tfx_vision.schemas.options import known_split
+
+# Where several such folders lie side by side, the earlier word wins.
+_IMAGE_WORDS = ("images", "image", "imgs", "img_dir", "img")
+_MASK_WORDS = ("masks", "mask", "labels", "label", "annotations", "ann_dir", "annot", "gt")
+
+
+@dataclass
+class Sides:
+    """Each picture has a key: its path, less its suffix and the words that tell its side."""
+
+    images: list[tuple[str, Entry]] = field(default_factory=list)
+    masks: list[tuple[str, Entry]] = field(default_factory=list)
+
+
+def find_sides(tree: Tree) -> Sides:
+    sides, taken = Sides(), set[str | None]()
+    for parent in tree.walk():
+        if parent in taken:
+            taken.update(tree.folders(parent))
+            continue
+        for key, images, masks in _folder_pairs(tree, parent):
+            taken |= {images, masks} - {None}
+            for side, folder in ((sides.images, images), (sides.masks, masks)):
+                side += [(join(key, stem), entry) for stem, entry in by_stem(tree, folder)]
+    return sides if sides.masks else _side_by_side(tree)
+
+
+def _folder_pairs(tree: Tree, parent: str) -> Iterator[tuple[str, str, str | None]]:
+    """The key, the images' folder and the masks', as in `val_images` or `val` with `val_masks`."""
+    folders = {folder.rpartition("/")[2].lower(): folder for folder in tree.folders(parent)}
+    images, masks = _by_rest(folders, _IMAGE_WORDS), _by_rest(folders, _MASK_WORDS)
+    for name, folder in folders.items():
+        if name in masks or (masks and known_split(name) and tree.children(folder, IMAGE_SUFFIXES)):
+            images.setdefault(name, folder)
+    for rest, folder in images.items():
+        if rest in masks or not rest or known_split(rest):
+            yield join(parent, rest), folder, masks.get(rest)
+
+
+def _by_rest(folders: dict[str, str], words: tuple[str, ...]) -> dict[str, str]:
+    """The folders that start or end with one of the words, by the rest of their name."""
+    found: dict[str, str] = {}
+    for word in words:
+        for name, folder in folders.items():
+            if match := re.fullmatch(rf"{word}(?:[-_ ](.+))?|(.+?)[-_ ]?{word}", name):
+                found.setdefault(match[1] or match[2] or "", folder)
+    return found
+
+
+def _side_by_side(tree: Tree) -> Sides:
+    """`a_mask.png` beside its image, or else `a.png` beside `a.jpg`."""
+    entries = list(tree.files(IMAGE_SUFFIXES))
+    masks = {entry for entry in entries if MASK_ENDING.search(entry.stem)}
+    twins = len(entries) - len({entry.without_suffix for entry in entries})
+    # An ending may be only what the picture shows, as in `face-mask.jpg` with `face-mask.png`.
+    if twins and 2 * twins >= len(masks):
+        masks = {entry for entry in entries if suffix_of(entry.name) == ".png"}
+    sides = Sides()
+    for entry in entries:
+        (sides.masks if entry in masks else sides.images).append((entry.without_suffix, entry))
+    return sides
