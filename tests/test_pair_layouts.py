@@ -37,6 +37,7 @@ def named(image, numbers):
         ("images_{s}/image{}.png", "labels_{s}/image{}_segmentation.png"),
         ("archive/data/{s}/images/{}.jpg", "archive/data/{s}/masks/{}.png"),
         ("img_dir/{s}2017/{}.jpg", "ann_dir/{s}2017/{}.png"),
+        ("img_dir/{s}/{}.jpg", "mask_dir/{s}/{}.png"),
         ("{s}/{}_sat.jpg", "{s}/{}_mask.png"),
         ("{s}/{}.jpg", "{s}/{}.png"),
         ("{s}/{}-mask.jpg", "{s}/{}-mask.png"),
@@ -90,6 +91,7 @@ def test_loose_images_beside_one_folder_are_drawn_one_by_one(convert, raw):
     ("listing", "line"),
     [
         ("{}.txt", "a.{}"),
+        ("{}.txt", "./images/a.{0}.jpg,./masks/a.{0}.png"),
         ("splits/{}.txt", "a.{}.jpg"),
         ("{}_list.txt", "images\\a.{0}.jpg masks\\a.{0}.png"),
     ],

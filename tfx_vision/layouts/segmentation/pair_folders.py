@@ -10,8 +10,8 @@ from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import known_split
 
 # Where several such folders lie side by side, the earlier word wins.
-_IMAGE_WORDS = ("images", "image", "imgs", "img_dir", "img")
-_MASK_WORDS = ("masks", "mask", "labels", "label", "annotations", "ann_dir", "annot", "gt")
+_IMAGE_WORDS = ("images", "image", "imgs", "img")
+_MASK_WORDS = ("masks", "mask", "labels", "label", "annotations", "annot", "ann", "gt")
 
 
 @dataclass
@@ -52,7 +52,7 @@ def _by_rest(folders: dict[str, str], words: tuple[str, ...]) -> dict[str, str]:
     found: dict[str, str] = {}
     for word in words:
         for name, folder in folders.items():
-            if match := re.fullmatch(rf"{word}(?:[-_ ](.+))?|(.+?)[-_ ]?{word}", name):
+            if match := re.fullmatch(rf"{word}(?:_dir|[-_ ](.+))?|(.+?)[-_ ]?{word}", name):
                 found.setdefault(match[1] or match[2] or "", folder)
     return found
 

@@ -1,6 +1,7 @@
 """The splits that `train.txt` and its like give to pairs."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -34,7 +35,8 @@ def as_listed(tree: Tree, items: list[Item], found: Findings) -> Iterator[Item]:
     for split, entry in lists:
         for line, text in read_lines(entry.file):
             path = text.replace("\\", "/").removeprefix("./")
-            names = (path, posixpath.splitext(path)[0], posixpath.splitext(path.split()[0])[0])
+            first = re.split(r"[\s,]", path)[0]
+            names = (path, posixpath.splitext(path)[0], posixpath.splitext(first)[0])
             matches = next(filter(None, map(by_ending.get, names)), [])
             if len(matches) == 1:
                 listed.add(matches[0].id)
