@@ -12,7 +12,7 @@ import xxhash
 from tfx_vision.conversion.converter import Recipe, converter_class
 from tfx_vision.errors import BadItem, DataError, UsageError
 from tfx_vision.layouts.base import Findings, Item, Layout
-from tfx_vision.layouts.split_folders import Folders
+from tfx_vision.layouts.split_folders import folder_splits
 from tfx_vision.layouts.tree import Tree, join
 from tfx_vision.schemas.manifest import FORMAT_VERSION, Labels
 from tfx_vision.schemas.options import Options, known_split
@@ -142,8 +142,7 @@ def _scan(
 def _add_folder_splits(items: Sequence[Item]) -> None:
     """Those that the layout did not look for, such as `images/val2017`."""
     paths = [item.id.rpartition("/")[0] for item in items]
-    folders = Folders(set(paths))
-    splits = {path: folders.split_of(parts)[0] for path, parts in folders.parts.items()}
+    splits = folder_splits(paths)
     for item, path in zip(items, paths, strict=True):
         item.split = item.split or splits[path]
 

@@ -52,3 +52,8 @@ class Folders:
             if split := self.splits[parts[:depth]].get(name):
                 return split, depth
         return None, len(parts)
+
+
+def folder_splits(paths: Iterable[str]) -> dict[str, str | None]:
+    folders = Folders(set(paths))
+    return {path: folders.split_of(parts)[0] for path, parts in folders.parts.items()}

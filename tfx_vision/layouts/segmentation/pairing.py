@@ -10,11 +10,12 @@ from tfx_vision.media.images import IMAGE_SUFFIXES
 
 Keyed = Iterable[tuple[str, Entry]]
 
-MASK_ENDING = re.compile(r"[_.-](mask|labels?|seg|segmentation|gt)$", re.IGNORECASE)
+_MASK_ENDINGS = "mask|labels?|seg|segmentation|gt"
+MASK_ENDING = re.compile(rf"[_.-]({_MASK_ENDINGS})$", re.IGNORECASE)
 # What a name may carry to tell its side. CamVid's masks end in `_L`.
 _SIDE_WORDS = re.compile(
     r"(?<![^/])(?:(?:img|image|mask|label|seg|gt)(?:[_.-]|(?=\d)))+(?=[^/]+$)"
-    r"|(?:[_.-](?:img|image|sat|mask|labels?|seg|segmentation|gt|l))+$"
+    rf"|(?:[_.-](?:img|image|sat|{_MASK_ENDINGS}|l))+$"
 )
 
 

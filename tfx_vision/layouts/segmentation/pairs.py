@@ -8,7 +8,7 @@ from tfx_vision.layouts.base import Findings, Item, Layout, own_split
 from tfx_vision.layouts.segmentation.pair_folders import Sides, find_sides
 from tfx_vision.layouts.segmentation.pairing import pair_up
 from tfx_vision.layouts.segmentation.split_lists import as_listed
-from tfx_vision.layouts.split_folders import Folders
+from tfx_vision.layouts.split_folders import folder_splits
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options
@@ -38,10 +38,8 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterable[Item]:
 
 
 def _by_split(sides: Sides) -> dict[str | None, Sides]:
-    folders = Folders({posixpath.dirname(key) for key, _ in sides.images + sides.masks})
-    splits = {
-        path: own_split(path) or folders.split_of(parts)[0] for path, parts in folders.parts.items()
-    }
+    named = folder_splits(posixpath.dirname(key) for key, _ in sides.images + sides.masks)
+    splits = {path: own_split(path) or split for path, split in named.items()}
     by_split: dict[str | None, Sides] = defaultdict(Sides)
     for key, entry in sides.images:
         by_split[splits[posixpath.dirname(key)]].images.append((key, entry))
