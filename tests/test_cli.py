@@ -8,7 +8,7 @@ import tfx_vision
 from tests.support import command, numbered, python, write
 from tfx_vision import console
 from tfx_vision.cli.main import main
-from tfx_vision.samples.files import save_video
+from tfx_vision.samples.files import save_image, save_video
 
 
 @pytest.fixture
@@ -39,6 +39,13 @@ def test_convert_prints_a_summary_and_no_noise(raw, tmp_path):
         text in done.stdout
         for text in ("layout videos", "2 records", "1 of 2 items rejected", "bad.mp4: is empty")
     )
+
+
+def test_a_class_name_with_a_comma_reads_as_one(cli, convert, raw):
+    for name in ("road, route", "sky"):
+        save_image(raw / name / "a.png", next(iter(numbered(1))))
+    _, shown, _ = cli("inspect", convert("classification", raw).path)
+    assert '2 classes, from id 0: "road, route", sky' in shown
 
 
 def test_light_commands_import_no_framework(sample):

@@ -58,6 +58,19 @@ def test_each_tasks_report_opens_cleanly_offline(sample, browser, tmp_path, task
     assert "facts/brightness" in page.inner_text("body")
 
 
+def test_the_feature_tables_give_tfdvs_figures(convert, raw, browser, tmp_path):
+    rng = np.random.default_rng(0)
+    for name, height in {"cat/a": 10, "cat/b": 20, "dog/c": 60}.items():
+        save_image(raw / f"{name}.png", rng.integers(0, 255, (height, 8, 3), np.uint8))
+    dataset = convert("classification", raw, splits={"train": 1})
+    page = show(browser, write(tmp_path / "report.html", report(dataset)))
+    cells = [row.split("\t") for row in page.locator(".features tr").all_inner_texts()]
+    rows = {name: rest for name, *rest in cells}
+    assert rows["image/height"] == ["3", "30", "21.6", "10", "20", "60"]
+    assert rows["image/class/text"] == ["3", "2", "cat"]
+    assert rows["source/id"] == ["3", "3", ""]
+
+
 def test_a_file_name_made_of_html_shows_as_text(convert, raw, browser, tmp_path):
     save_image(raw / HOSTILE / f"{HOSTILE}.png", np.zeros((8, 8, 3), np.uint8))
     write(raw / HOSTILE / f"{HOSTILE}.jpg", b"damaged")

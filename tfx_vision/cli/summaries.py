@@ -36,7 +36,8 @@ def dataset_lines(dataset: Dataset) -> Iterator[str]:
     yield f"Dataset {dataset.path}: {manifest.task}, layout {manifest.layout}"
     yield from (_split_line(name, split) for name, split in manifest.splits.items())
     if labels.names:
-        names = ", ".join(labels.names[:_SHOWN]) + (", ..." if labels.names[_SHOWN:] else "")
+        shown = [f'"{name}"' if "," in name else name for name in labels.names[:_SHOWN]]
+        names = ", ".join(shown) + (", ..." if labels.names[_SHOWN:] else "")
         void = "" if labels.void is None else f"; void is {labels.void}"
         yield f"  {plural(len(labels.names), 'class')}, from id {labels.first}: {names}{void}"
     yield from (f"  {what}: {count:,}" for what, count in manifest.counts.items())

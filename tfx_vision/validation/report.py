@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import jinja2
 import numpy as np
@@ -78,23 +77,20 @@ def _class_rows(
     ]
 
 
-def _feature_rows(statistics: Statistics) -> Iterator[dict[str, Any]]:
-    for feature in sorted(
-        statistics.datasets[0].features, key=lambda feature: feature.path.step[0]
-    ):
+def _feature_tables(statistics: Statistics) -> dict[str, list[list[str]]]:
+    tables: dict[str, list[list[str]]] = {"numbers": [], "texts": []}
+    for feature in sorted(statistics.datasets[0].features, key=lambda each: each.path.step[0]):
         stats = getattr(feature, feature.WhichOneof("stats"))
-        row = {"name": feature.path.step[0], "values": f"{stats.common_stats.tot_num_values:,}"}
+        row = [feature.path.step[0], f"{stats.common_stats.tot_num_values:,}"]
         if feature.HasField("num_stats"):
-            row |= {
-                name: f"{getattr(stats, name):.4g}"
-                for name in ("mean", "std_dev", "min", "median", "max")
-            }
+            figures = (stats.mean, stats.std_dev, stats.min, stats.median, stats.max)
+            tables["numbers"].append([*row, *(f"{figure:.4g}" for figure in figures)])
         elif feature.HasField("string_stats"):
-            row |= {
-                "unique": f"{stats.unique:,}",
-                "top": stats.top_values[0].value if stats.top_values else "",
-            }
-        yield row
+            # Where no value repeats, none is the commonest.
+            repeats = stats.top_values and stats.unique < stats.common_stats.tot_num_values
+            top = stats.top_values[0].value if repeats else ""
+            tables["texts"].append([*row, f"{stats.unique:,}", top])
+    return tables
 
 
 def _offender_figures(anomaly: Anomaly, galleries: Mapping[str, Gallery]) -> Iterator[Figure]:
@@ -143,7 +139,7 @@ def render_report(dataset: Dataset, verdict: Verdict, statistics: Mapping[str, S
         distributions=list(_distributions(dataset, splits)),
         classes=_class_rows(dataset, splits),
         features={
-            split: list(_feature_rows(statistics[split])) for split in splits if split in statistics
+            split: _feature_tables(statistics[split]) for split in splits if split in statistics
         },
         sheets={
             title: list(galleries[splits[0]].sheet(_SHEET, augmented))
