@@ -1,10 +1,10 @@
 # One image for Kubeflow's steps and Dataflow's workers:
 #   docker build --tag IMAGE .
 # For GPUs, add --build-arg CUDA=1.
-FROM python:3.12-slim-trixie
+FROM python:3.13-slim-trixie
 
 # Dataflow starts a worker through this program. Its version must be the lock file's.
-COPY --from=apache/beam_python3.12_sdk:2.79.0 /opt/apache/beam /opt/apache/beam
+COPY --from=apache/beam_python3.13_sdk:2.79.0 /opt/apache/beam /opt/apache/beam
 
 COPY requirements/tfx-1.21.txt /tmp/requirements.txt
 ARG CUDA=

@@ -22,8 +22,9 @@ class Line(NamedTuple):
     glibc: tuple
 
 
-# Newest first. TFX 1.21's TFDV and ML Metadata wheels need glibc 2.39; 1.16 needs Python 3.10.
-LINES = {"1.21": Line("3.12", (2, 39)), "1.16": Line("3.10", (2, 28))}
+# Newest first, each on the newest Python that it runs on. After 1.16, the wheels of TFDV and
+# ML Metadata need glibc 2.39.
+LINES = {"1.21": Line("3.13", (2, 39)), "1.16": Line("3.10", (2, 28))}
 
 
 def newest_line() -> str:
@@ -57,7 +58,8 @@ def uv(*arguments: object, **variables: str) -> None:
         environment.setdefault("SSL_CERT_FILE", bundle)
     # It downloads a missing Python, but prefers one on the PATH, where pyenv shows only one.
     pyenv = Path(environment.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    folders = [str(folder) for folder in sorted(pyenv.glob("versions/3.1[02].*/bin"))]
+    patterns = [f"versions/{line.python}.*/bin" for line in LINES.values()]
+    folders = [str(folder) for pattern in patterns for folder in sorted(pyenv.glob(pattern))]
     environment["PATH"] = os.pathsep.join([*folders, environment.get("PATH", "")])
     command = [find_uv(), *map(str, arguments), "--quiet"]
     if status := subprocess.run(command, cwd=ROOT, env=environment).returncode:
@@ -110,7 +112,7 @@ def lock(name: str) -> None:
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as constraint:
         print(f"tfx=={name}.*", file=constraint, flush=True)
         uv(
-            *("pip", "compile", "pyproject.toml", "--extra", "tfx", "--group", "dev"),
+            *("pip", "compile", "pyproject.toml", "--extra", "tfx", "--group", "dev", "--upgrade"),
             *(
                 "--constraint",
                 constraint.name,

@@ -11,6 +11,7 @@ from apache_beam.runners.dataflow.dataflow_runner import DataflowRunner
 from distributed import Client, LocalCluster
 
 import tfx_vision
+from scripts.environment import LINES
 from tests.support import ROOT, contents
 from tfx_vision import storage
 from tfx_vision.conversion import beam_args
@@ -116,6 +117,8 @@ def test_dataflow_is_told_how_to_get_our_package(monkeypatch, tmp_path):
         beam_args.require_reachable(dataflow, [str(tmp_path)])
 
 
-def test_the_dockerfile_has_the_lock_files_beam():
+def test_the_dockerfile_has_the_lock_files_python_and_beam():
     version = (ROOT / "requirements/tfx-1.21.txt").read_text().split("apache-beam==")[1].split()[0]
-    assert f"beam_python3.12_sdk:{version} " in (ROOT / "Dockerfile").read_text()
+    python, dockerfile = LINES["1.21"].python, (ROOT / "Dockerfile").read_text()
+    assert f"FROM python:{python}-" in dockerfile
+    assert f"beam_python{python}_sdk:{version} " in dockerfile

@@ -8,7 +8,6 @@ import pytest
 import tfx_vision
 from tests.support import ROOT, batches, pixels, records
 from tfx_vision.schemas.tasks import TASK_NAMES
-from tfx_vision.validation.validate import validate
 
 FIRST_PICTURE = {"triplets": ("frame0", "frames/frame0"), "flow": ("video", "video")}
 
@@ -22,9 +21,16 @@ def format_1(tmp_path_factory):
 
 
 @pytest.mark.parametrize("task", TASK_NAMES)
+def test_format_1_passes_validation(format_1, task):
+    # Imported here, since the base install runs this file's other test.
+    from tfx_vision.validation.validate import validate
+
+    assert validate(tfx_vision.open_dataset(format_1 / task)).verdict.passed
+
+
+@pytest.mark.parametrize("task", TASK_NAMES)
 def test_format_1_opens_whole(format_1, task):
     dataset = tfx_vision.open_dataset(format_1 / task)
-    assert validate(dataset).verdict.passed
     stored = records(dataset)
     read = batches(dataset, normalize=False)
     assert len(read) == dataset.split("train").examples > 0
