@@ -105,7 +105,7 @@ def input_fn(
     reuse_freed_pictures()
     threads = threads or usable_cores()
     fetched = fetch(reader, order, share, range(start_step, last_step), end)
-    examples = fetched.map(_traced(prepare, functions), 2 * threads, deterministic=True)
+    examples = fetched.map(_traced(prepare, functions), 4 * threads, deterministic=True)
     batches = examples.batch(share.per_replica, drop_remainder=True)
     if scaling:
         batches = batches.map(

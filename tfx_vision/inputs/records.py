@@ -1,5 +1,7 @@
 """Reading records by number, straight from their offsets."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
 
 from tfx_vision.inputs.selection import Index
@@ -45,7 +47,7 @@ class RecordFetcher:
                 self._open, _REMOTE_REQUESTS, count, num_parallel_calls=_REMOTE_REQUESTS
             )
         else:
-            read = runs.flat_map(self._open)
+            read = _flat_map_in_place(runs, self._open)
         # TensorFlow's errors name no file, and it reads past the end of a cut one in silence.
         # So errors are dropped, and what failed shows as a gap in the slots.
         end = tf.data.Dataset.from_tensors((tf.constant(-1, tf.int64), b""))
@@ -73,3 +75,21 @@ class RecordFetcher:
         return tf.data.Dataset.zip(
             tf.data.Dataset.range(start, stop), tf.data.experimental.from_variant(shard, _TEXT)
         )
+
+
+def _flat_map_in_place(
+    dataset: tf.data.Dataset, function: Callable[..., tf.data.Dataset]
+) -> tf.data.Dataset:
+    """`flat_map`, which would hand each call to another thread: half the cost of a small record."""
+    traced = tf.function(function, autograph=False).get_concrete_function(*dataset.element_spec)
+    parts = tf.raw_ops.MapDataset(
+        input_dataset=tf.data.experimental.to_variant(dataset),
+        other_arguments=traced.captured_inputs,
+        f=traced,
+        output_types=[tf.variant],
+        output_shapes=[[]],
+        use_inter_op_parallelism=False,
+    )
+    spec = tf.type_spec_from_value(traced.structured_outputs)
+    # TensorFlow does not call a function that only returns its argument.
+    return tf.data.experimental.from_variant(parts, spec).flat_map(lambda part: part)
