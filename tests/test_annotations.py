@@ -286,3 +286,8 @@ def test_random_resized_crops_cover_the_stated_areas_and_shapes(convert, raw):
     assert 0.06 < areas.min() < 0.12 and 0.85 < areas.max() < 1.03
     assert 0.68 < aspects.min() < 0.8 and 1.25 < aspects.max() < 1.45
     assert 0.4 < (widths < 0).mean() < 0.6
+
+
+def test_json_is_named_as_no_table(convert, raw):
+    with pytest.raises(tfx_vision.DataError, match=r"a\.json is not a table.*as CSV"):
+        convert("boxes", write(raw / "a.json", '{"images": [], "annotations": []}'))

@@ -38,6 +38,10 @@ def named(image, numbers):
         ("archive/data/{s}/images/{}.jpg", "archive/data/{s}/masks/{}.png"),
         ("img_dir/{s}2017/{}.jpg", "ann_dir/{s}2017/{}.png"),
         ("img_dir/{s}/{}.jpg", "mask_dir/{s}/{}.png"),
+        ("{s}/images/{}.jpg", "{s}/annotations/trimaps/{}.png"),
+        ("{s}/JPEGImages/480p/{}.jpg", "{s}/Annotations/480p/{}.png"),
+        ("{s}/Original/{}.png", "{s}/Ground Truth/{}.png"),
+        ("{s}/rgb/{}.png", "{s}/semantic/{}.png"),
         ("{s}/{}_sat.jpg", "{s}/{}_mask.png"),
         ("{s}/{}.jpg", "{s}/{}.png"),
         ("{s}/{}-mask.jpg", "{s}/{}-mask.png"),
@@ -51,7 +55,7 @@ def test_each_image_gets_its_mask_and_its_split(convert, raw, image, mask):
     assert numbers_by_image(dataset, "eval") == named(image.replace("{s}", "val"), (3, 4))
 
 
-@pytest.mark.parametrize("test_folder", ["test_images", "test"])
+@pytest.mark.parametrize("test_folder", ["test_images", "test", "Test/Rural/images_png"])
 def test_a_test_folder_is_kept_and_other_folders_are_counted(convert, raw, test_folder):
     lay_out(raw, "images/{}.png", "masks/{}.png", (1, 2, 3))
     lay_out(raw, test_folder + "/{}.png", None, (4, 5))
@@ -59,6 +63,7 @@ def test_a_test_folder_is_kept_and_other_folders_are_counted(convert, raw, test_
     dataset = convert("segmentation", raw, max_reject_fraction=0)
     assert (dataset.counts["test"], sum(dataset.counts.values())) == (2, 5)
     assert dataset.manifest.counts["pictures in other folders left out"] == 6
+    assert any("none from masks_coloured, overlays" in note for note in dataset.manifest.notes)
 
 
 @pytest.mark.parametrize(
@@ -103,13 +108,20 @@ def test_split_lists_are_followed(convert, raw, listing, line):
     dataset = convert("segmentation", raw)
     assert numbers_by_image(dataset, "train") == named("images/a.{}.jpg", (1, 2))
     assert numbers_by_image(dataset, "eval") == named("images/a.{}.jpg", (3, 4, 5))
-    assert ["names 0 pairs" in reason for reason in reasons(dataset).values()] == [True]
-    assert dataset.manifest.counts["pairs in no split's list left out"] == 1
+    assert ["names 0 sources" in reason for reason in reasons(dataset).values()] == [True]
+    assert dataset.manifest.counts["sources in no split's list left out"] == 1
 
 
 def test_masks_of_other_names_are_rejected_by_name(convert, raw):
     lay_out(raw, "images/a{}.png", "masks/b{}.png", (1, 2))
     with pytest.raises(tfx_vision.DataError, match=r"a1.png.* has no mask of the same name"):
+        convert("segmentation", raw)
+
+
+def test_of_two_kinds_of_mask_neither_is_guessed(convert, raw):
+    for kind in ("parts", "objects"):
+        lay_out(raw, "images/{}.png", f"masks/{kind}/{{}}.png", (1, 2))
+    with pytest.raises(tfx_vision.DataError, match="has no mask of the same name"):
         convert("segmentation", raw)
 
 

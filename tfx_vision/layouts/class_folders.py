@@ -1,17 +1,22 @@
 """One folder per class, optionally below train, val and test."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from posixpath import basename
 from typing import NamedTuple
 
 from tfx_vision.errors import UsageError
-from tfx_vision.layouts.base import Findings, Item, Layout, image_group
+from tfx_vision.layouts.base import BY_FOLDER, Findings, Item, Layout, image_group
 from tfx_vision.layouts.split_folders import Folders, Parts
+from tfx_vision.layouts.split_lists import as_listed
+from tfx_vision.layouts.stray_masks import stray_masks
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options, known_split
 
 _NO_CLASS = ("images", "image", "imgs", "videos", "data", "unknown", "unlabeled", "unlabelled")
+_MANY_FOLDERS = 5
 _NOT_IN_CLASS = "is not in a class folder; move it into one, or give a table of labels as INPUT"
 
 
@@ -38,7 +43,8 @@ class _ClassFolders(Folders):
                 self.splits[self._top] |= known
                 break
             # An archive often unpacks into one folder that wraps everything.
-            if len(names) > 1 or not self.children((*self._top, *names)):
+            wraps = self.children((*self._top, names[0])) or names[0].lower() in _NO_CLASS
+            if len(names) > 1 or not wraps:
                 break
             self._top += (names[0],)
 
@@ -92,7 +98,27 @@ def with_places(entries: Iterable[Entry]) -> list[tuple[Entry, Place]]:
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     """`Item.data` is the class name."""
-    images = with_places(tree.files(IMAGE_SUFFIXES))
+    return as_listed(tree, _items(tree, options, found), found)
+
+
+def _folders_that_are_groups(images: list[tuple[Entry, Place]]) -> set[str]:
+    """A class's subfolders, where so many look like videos or patients more than its kinds."""
+    by_class = defaultdict(list)
+    for folder, place in {entry.folder: place for entry, place in images}.items():
+        if place.label and basename(folder).lower() != place.label.lower():
+            by_class[place].append(folder)
+    if max(map(len, by_class.values()), default=0) < _MANY_FOLDERS:
+        return set()
+    return {folder for folders in by_class.values() if len(folders) > 1 for folder in folders}
+
+
+def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+    pictures = list(tree.files(IMAGE_SUFFIXES))
+    masks = stray_masks(tree, pictures, found)
+    images = with_places(itertools.filterfalse(masks.__contains__, pictures) if masks else pictures)
+    groups = _folders_that_are_groups(images)
+    if groups and not options.group_by:
+        found.notes.append(BY_FOLDER)
     found.classes_seen.update(place.label for _, place in images if place.label)
     tables = [entry.name for entry in tree.children("", (".csv", ".tsv"))]
     if tables and len(found.classes_seen) < 2 and not options.layout:
@@ -104,7 +130,7 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         if doubt or (label is None and (found.classes_seen or split) and split != "test"):
             found.reject(entry.file.path, doubt or _NOT_IN_CLASS)
         else:
-            group = image_group(entry.name)
+            group = entry.folder if entry.folder in groups else image_group(entry.name)
             yield Item(
                 entry.name, group, (entry.file,), data=label, split=split, labelled=bool(label)
             )

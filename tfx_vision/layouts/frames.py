@@ -5,16 +5,25 @@ from collections.abc import Iterator
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item, Layout, own_split
 from tfx_vision.layouts.frame_names import places_after_gaps, require_distinct, sequences_in
+from tfx_vision.layouts.split_lists import as_listed
+from tfx_vision.layouts.stray_masks import stray_masks
 from tfx_vision.layouts.tree import Tree, join
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+    return as_listed(tree, _items(tree, found), found)
+
+
+def _items(tree: Tree, found: Findings) -> Iterator[Item]:
     """`Item.data` lists the places of frames that follow a gap."""
+    masks = stray_masks(tree, list(tree.files(IMAGE_SUFFIXES)), found)
     for folder in tree.walk():
         sequences = sequences_in(tree, folder, found)
         for pattern, frames in sequences.items():
+            if masks and all(frame.entry in masks for frame in frames):
+                continue
             name = join(folder, pattern if len(sequences) > 1 else "") or "frames"
             try:
                 breaks = places_after_gaps(require_distinct(frames))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.class_folders import with_places
+from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Entry, Tree, join
 from tfx_vision.media.video import VIDEO_SUFFIXES
 from tfx_vision.schemas.options import Options
@@ -27,8 +28,11 @@ def has_videos(tree: Tree) -> bool:
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
-    for entry, place in with_places(tree.files(VIDEO_SUFFIXES)):
-        yield Item(entry.name, video_group(entry), (entry.file,), split=place.split)
+    items = (
+        Item(entry.name, video_group(entry), (entry.file,), split=place.split)
+        for entry, place in with_places(tree.files(VIDEO_SUFFIXES))
+    )
+    return as_listed(tree, items, found)
 
 
 LAYOUT = Layout("videos", "video files (.mp4, .mov, .mkv, .avi and others)", has_videos, scan)

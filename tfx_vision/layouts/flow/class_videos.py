@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.class_folders import with_places
+from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.layouts.videos import has_videos, video_group
 from tfx_vision.media.video import VIDEO_SUFFIXES
@@ -21,6 +22,10 @@ def video_item(
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+    return as_listed(tree, _items(tree, found), found)
+
+
+def _items(tree: Tree, found: Findings) -> Iterator[Item]:
     for entry, (split, label, doubt) in with_places(tree.files(VIDEO_SUFFIXES)):
         if doubt:
             found.reject(entry.file.path, doubt)

@@ -4,14 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from tfx_vision.layouts.base import own_split
 from tfx_vision.layouts.segmentation.pairing import MASK_ENDING, by_stem
 from tfx_vision.layouts.tree import Entry, Tree, join, suffix_of
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import known_split
 
 # Where several such folders lie side by side, the earlier word wins.
-_IMAGE_WORDS = ("images", "image", "imgs", "img")
-_MASK_WORDS = ("masks", "mask", "labels", "label", "annotations", "annot", "ann", "gt")
+_IMAGE_WORDS = ("images", "image", "imgs", "img", "jpegimages", "rgb", "original")
+_MASK_WORDS = (
+    "masks", "mask", "labels", "label", "annotations", "annot", "ann", "gt", "ground[-_ ]?truth",
+    "semantic",
+)  # fmt: skip
 
 
 @dataclass
@@ -23,6 +27,11 @@ class Sides:
 
 
 def find_sides(tree: Tree) -> Sides:
+    sides = sides_in_folders(tree)
+    return sides if sides.masks else _side_by_side(tree)
+
+
+def sides_in_folders(tree: Tree) -> Sides:
     sides, taken = Sides(), set[str | None]()
     for parent in tree.walk():
         if parent in taken:
@@ -30,9 +39,20 @@ def find_sides(tree: Tree) -> Sides:
             continue
         for key, images, masks in _folder_pairs(tree, parent):
             taken |= {images, masks} - {None}
-            for side, folder in ((sides.images, images), (sides.masks, masks)):
+            for side, folder in (
+                (sides.images, images),
+                (sides.masks, masks and _unwrapped(tree, masks, images)),
+            ):
                 side += [(join(key, stem), entry) for stem, entry in by_stem(tree, folder)]
-    return sides if sides.masks else _side_by_side(tree)
+    return sides
+
+
+def _unwrapped(tree: Tree, masks: str, images: str) -> str:
+    """`annotations/trimaps` for `annotations`, if nothing else there could match loose images."""
+    if tree.folders(images) or tree.children(masks, IMAGE_SUFFIXES):
+        return masks
+    inner = [folder for folder in tree.folders(masks) if any(tree.files(IMAGE_SUFFIXES, folder))]
+    return inner[0] if len(inner) == 1 else masks
 
 
 def _folder_pairs(tree: Tree, parent: str) -> Iterator[tuple[str, str, str | None]]:
@@ -43,7 +63,7 @@ def _folder_pairs(tree: Tree, parent: str) -> Iterator[tuple[str, str, str | Non
         if name in masks or (masks and known_split(name) and tree.children(folder, IMAGE_SUFFIXES)):
             images.setdefault(name, folder)
     for rest, folder in images.items():
-        if rest in masks or not rest or known_split(rest):
+        if rest in masks or not rest or known_split(rest) or own_split(parent) == "test":
             yield join(parent, rest), folder, masks.get(rest)
 
 

@@ -10,12 +10,12 @@ from tfx_vision.media.images import IMAGE_SUFFIXES
 
 Keyed = Iterable[tuple[str, Entry]]
 
-_MASK_ENDINGS = "mask|labels?|seg|segmentation|gt"
-MASK_ENDING = re.compile(rf"[_.-]({_MASK_ENDINGS})$", re.IGNORECASE)
+MASK_ENDINGS = "mask|labels?|seg|segmentation|gt"
+MASK_ENDING = re.compile(rf"[_.-]({MASK_ENDINGS})$", re.IGNORECASE)
 # What a name may carry to tell its side. CamVid's masks end in `_L`.
 _SIDE_WORDS = re.compile(
     r"(?<![^/])(?:(?:img|image|mask|label|seg|gt)(?:[_.-]|(?=\d)))+(?=[^/]+$)"
-    rf"|(?:[_.-](?:img|image|sat|{_MASK_ENDINGS}|l))+$"
+    rf"|(?:[_.-](?:img|image|sat|{MASK_ENDINGS}|l))+$"
 )
 
 

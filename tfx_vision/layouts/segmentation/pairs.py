@@ -1,22 +1,20 @@
 """Images with masks of the same name: their splits, and what must stay in one split."""
 
 import posixpath
-from collections import defaultdict
+import statistics
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from tfx_vision.layouts.base import Findings, Item, Layout, own_split
+from tfx_vision.layouts.base import BY_FOLDER, Findings, Item, Layout, own_split
 from tfx_vision.layouts.segmentation.pair_folders import Sides, find_sides
 from tfx_vision.layouts.segmentation.pairing import pair_up
-from tfx_vision.layouts.segmentation.split_lists import as_listed
 from tfx_vision.layouts.split_folders import folder_splits
+from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options
 
-_BY_FOLDER = (
-    "Each folder of images stays in one split, as a video or a patient must; "
-    "--group-by '.+' draws each image apart."
-)
+_NAMED_FOLDERS = 3
 
 
 def _fits(tree: Tree) -> bool:
@@ -26,15 +24,20 @@ def _fits(tree: Tree) -> bool:
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterable[Item]:
     sides = find_sides(tree)
-    others = sum(1 for _ in tree.files(IMAGE_SUFFIXES)) - len(sides.images) - len(sides.masks)
-    found.counts["pictures in other folders left out"] += max(others, 0)
+    used = {entry.name for _, entry in sides.images + sides.masks}
+    others = Counter(entry.folder for entry in tree.files(IMAGE_SUFFIXES) if entry.name not in used)
+    if others and sides.masks:
+        found.counts["pictures in other folders left out"] += others.total()
+        largest = ", ".join(folder or "." for folder, _ in others.most_common(_NAMED_FOLDERS))
+        usual = statistics.mode(entry.folder for _, entry in sides.masks) or "."
+        found.notes.append(f"Masks come from folders such as {usual}, and none from {largest}.")
     items: list[Item] = []
     for split, own in _by_split(sides).items():
         paired = list(pair_up(own.images, own.masks, split, found))
         if _group_by_folder(paired) and not options.group_by:
-            found.notes.append(_BY_FOLDER)
+            found.notes.append(BY_FOLDER)
         items += paired
-    return items if all(item.split for item in items) else as_listed(tree, items, found)
+    return as_listed(tree, items, found)
 
 
 def _by_split(sides: Sides) -> dict[str | None, Sides]:
