@@ -130,3 +130,21 @@ def test_every_layout_keeps_splits_that_lie_deeper(convert, raw):
         for name, split in folders.items():
             (record,) = records(dataset, split)
             assert name.encode() in record["source/id"], task
+
+
+@pytest.mark.parametrize(
+    ("pattern", "views", "scenes", "groups"),
+    [
+        ("{view}/{scene}", ["clean", "final"], "abc", {"a", "b", "c"}),
+        ("{scene}/{view}/data", ["image_02", "image_03"], "ab", {"a/data", "b/data"}),
+        ("{scene}/{view}", ["blur", "blur_gamma", "Sharp"], "ab", {"a", "b"}),
+        ("{scene}/{view}", ["cam1", "cam2"], "a", {"a/cam1", "a/cam2"}),
+        ("{scene}_{view}", ["left", "leftover"], "a", {"a_left", "a_leftover"}),
+    ],
+)
+def test_the_views_of_a_scene_are_one_group(convert, raw, pattern, views, scenes, groups):
+    folders = [pattern.format(view=view, scene=scene) for view in views for scene in scenes]
+    place(raw, sorted(folders * 3))
+    found = records(convert("triplets", raw, max_reject_fraction=0))
+    assert len(found) == len(folders)
+    assert {record["source/group"].decode() for record in found} == groups

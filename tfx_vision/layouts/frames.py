@@ -1,5 +1,6 @@
 """Folders of numbered frames."""
 
+import re
 from collections.abc import Iterator
 
 from tfx_vision.errors import BadItem
@@ -11,9 +12,22 @@ from tfx_vision.layouts.tree import Tree, join
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options
 
+# Folders that hold one scene from another camera, or rendered or degraded in another way.
+_VIEW_FOLDER = re.compile(
+    r"(?<![^/])(left|right|image_0?[0-3]|(cam|camera|view)[-_ ]?\d+"
+    r"|clean|final|albedo|sharp|blur(_gamma)?|rgb|color|depth)(/|$)",
+    re.IGNORECASE,
+)
+
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
-    return as_listed(tree, _items(tree, found), found)
+    items = list(_items(tree, found))
+    scenes = [_VIEW_FOLDER.sub("", item.group) for item in items]
+    # Cameras with no scenes above or below them may well film different places.
+    if len(set(scenes)) > 1:
+        for item, scene in zip(items, scenes, strict=True):
+            item.group = scene.strip("/") or item.group
+    return as_listed(tree, items, found)
 
 
 def _items(tree: Tree, found: Findings) -> Iterator[Item]:
