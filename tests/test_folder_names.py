@@ -1,5 +1,7 @@
 """Splits and classes from folders, named as public datasets name them."""
 
+import itertools
+
 import pytest
 
 import tfx_vision
@@ -97,6 +99,34 @@ def test_many_folders_in_a_class_are_groups(convert, raw, subfolders, groups):
     place(raw, [*nested * 3, "a", "a"])
     dataset = convert("classification", raw, max_reject_fraction=0)
     assert len({record["source/group"] for record in records(dataset)}) == groups
+
+
+@pytest.mark.parametrize(("task", "box"), [("classification", ""), ("boxes", ",1,1,5,5")])
+@pytest.mark.parametrize(
+    ("label", "options", "groups"),
+    [("car", {}, 5), ("{}", {}, 10), ("kind_{}", {}, 10), ("car", {"group_by": "label"}, 1)],
+)
+def test_a_tables_folders_are_groups_unless_they_are_its_classes(
+    convert, raw, task, box, label, options, groups
+):
+    folders = [*"abcde" * 2]
+    place(raw, folders)
+    rows = [f"{folder}/{n}.png,{label.format(folder)}{box}" for n, folder in enumerate(folders)]
+    table = write(raw / "a.csv", "\n".join(["path,label,xmin,ymin,xmax,ymax", *rows]))
+    dataset = convert(task, table, max_reject_fraction=0, **options)
+    assert len({record["source/group"] for record in records(dataset)}) == groups
+
+
+@pytest.mark.parametrize("name", ["film{}-Scene-00{}", "a-b_cdefgh{}_0000{}0_000090"])
+def test_the_cuts_of_a_video_are_one_group(convert, raw, name):
+    for video, cut in itertools.product(range(2), range(3)):
+        frames = [photo(9 * video + 3 * cut + n, (16, 16)) for n in range(3)]
+        save_video(raw / f"{name.format(video, cut)}.mp4", frames)
+    place(raw, ["posters"])
+    dataset = convert("triplets", raw, max_reject_fraction=0)
+    assert dataset.counts == {"train": 3, "eval": 3}
+    assert len({record["source/group"] for record in records(dataset)}) == 2
+    assert dataset.manifest.counts == {"pictures left out, which --layout frames would read": 1}
 
 
 def test_training_pictures_need_a_class(convert, raw):

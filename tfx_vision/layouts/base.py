@@ -12,11 +12,6 @@ from tfx_vision.schemas.manifest import Reject
 from tfx_vision.schemas.options import known_split
 from tfx_vision.storage import File
 
-BY_FOLDER = (
-    "Each folder of images stays in one split, as a video or a patient must; "
-    "--group-by '.+' draws each image apart."
-)
-
 
 class Item(msgspec.Struct, array_like=True, gc=False):
     """One unit of work, such as a video or an image with its mask."""

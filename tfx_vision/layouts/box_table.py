@@ -183,7 +183,7 @@ def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
             found.classes_seen.add(label)
         except BadItem as error:
             found.reject(table.path, str(error), line)
-    return rows.items()
+    return rows.items(lambda item: [row[0] for row in item.data if row])
 
 
 LAYOUT = Layout("csv", "a CSV file with a row per box", tables.is_table, scan)

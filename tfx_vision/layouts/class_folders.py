@@ -3,11 +3,11 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from posixpath import basename
 from typing import NamedTuple
 
 from tfx_vision.errors import UsageError
-from tfx_vision.layouts.base import BY_FOLDER, Findings, Item, Layout, image_group
+from tfx_vision.layouts.base import Findings, Item, Layout, image_group
+from tfx_vision.layouts.folder_groups import folders_within_classes, group_by_folder
 from tfx_vision.layouts.split_folders import Folders, Parts
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.stray_masks import stray_masks
@@ -16,7 +16,6 @@ from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options, known_split
 
 _NO_CLASS = ("images", "image", "imgs", "videos", "data", "unknown", "unlabeled", "unlabelled")
-_MANY_FOLDERS = 5
 _NOT_IN_CLASS = "is not in a class folder; move it into one, or give a table of labels as INPUT"
 
 
@@ -98,27 +97,15 @@ def with_places(entries: Iterable[Entry]) -> list[tuple[Entry, Place]]:
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     """`Item.data` is the class name."""
-    return as_listed(tree, _items(tree, options, found), found)
-
-
-def _folders_that_are_groups(images: list[tuple[Entry, Place]]) -> set[str]:
-    """A class's subfolders, where so many look like videos or patients more than its kinds."""
-    by_class = defaultdict(list)
-    for folder, place in {entry.folder: place for entry, place in images}.items():
-        if place.label and basename(folder).lower() != place.label.lower():
-            by_class[place].append(folder)
-    if max(map(len, by_class.values()), default=0) < _MANY_FOLDERS:
-        return set()
-    return {folder for folders in by_class.values() if len(folders) > 1 for folder in folders}
+    items = list(_items(tree, options, found))
+    group_by_folder(items, folders_within_classes(items, lambda item: [item.data]), options, found)
+    return as_listed(tree, items, found)
 
 
 def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     pictures = list(tree.files(IMAGE_SUFFIXES))
     masks = stray_masks(tree, pictures, found)
     images = with_places(itertools.filterfalse(masks.__contains__, pictures) if masks else pictures)
-    groups = _folders_that_are_groups(images)
-    if groups and not options.group_by:
-        found.notes.append(BY_FOLDER)
     found.classes_seen.update(place.label for _, place in images if place.label)
     tables = [entry.name for entry in tree.children("", (".csv", ".tsv"))]
     if tables and len(found.classes_seen) < 2 and not options.layout:
@@ -130,7 +117,7 @@ def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         if doubt or (label is None and (found.classes_seen or split) and split != "test"):
             found.reject(entry.file.path, doubt or _NOT_IN_CLASS)
         else:
-            group = entry.folder if entry.folder in groups else image_group(entry.name)
+            group = image_group(entry.name)
             yield Item(
                 entry.name, group, (entry.file,), data=label, split=split, labelled=bool(label)
             )

@@ -1,10 +1,11 @@
 """Matching an annotation file's rows to images, groups and splits."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings, Item, image_group, own_split
+from tfx_vision.layouts.folder_groups import folders_within_classes, group_by_folder
 from tfx_vision.layouts.tables import column, names_image, plain, table_file
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.schemas.options import AnnotationOptions, known_split
@@ -18,7 +19,7 @@ class ImageRows:
     ) -> None:
         self._table = table_file(tree).path
         self._images = Tree(options.image_root) if options.image_root else tree
-        self._found = found
+        self._options, self._found = options, found
         self._entries: dict[str, Entry] = {}
         self._items: dict[str, tuple[Item, list[int]]] = {}
         self._group = column(header, [plain(options.group_by or "")] if options.group_by else [])
@@ -54,7 +55,9 @@ class ImageRows:
         item.data.append(row)
         lines.append(line)
 
-    def items(self) -> Iterator[Item]:
+    def items(self, labels: Callable[[Item], Iterable[str]] = lambda _: ()) -> Iterator[Item]:
+        items = [item for item, _ in self._items.values()]
+        group_by_folder(items, folders_within_classes(items, labels), self._options, self._found)
         for item, lines in self._items.values():
             item.lines, item.units = tuple(lines), len(lines)
             yield item

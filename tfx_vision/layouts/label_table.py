@@ -34,7 +34,7 @@ def scan(tree: Tree, options: AnnotationOptions, found: Findings) -> Iterator[It
             rows.add(line, cells[table.columns["path"]], cells[table.columns["label"]], cells)
         except BadItem as error:
             found.reject(table.path, str(error), line)
-    for item in rows.items():
+    for item in rows.items(lambda item: item.data):
         label, *others = sorted(set(item.data))
         if others:
             reason = f"{item.id} has the labels {[label, *others]}; keep one row for it"

@@ -7,6 +7,7 @@ from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.class_folders import with_places
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Entry, Tree, join
+from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.media.video import VIDEO_SUFFIXES
 from tfx_vision.schemas.options import Options
 
@@ -14,12 +15,17 @@ from tfx_vision.schemas.options import Options
 _GOPRO_CHAPTER = re.compile(r"(?:G[XHP]\d\d|GOPR)(\d{4})", re.IGNORECASE)
 UCF101_CLIP = re.compile(r"(v_\w+_g\d+)_c\d+")
 
+# The cuts of one video, as PySceneDetect and Kinetics name them.
+_CUT = re.compile(r"(.+)-Scene-\d+|([\w-]{11})_\d{6}_\d{6}", re.ASCII)
+
 
 def video_group(entry: Entry) -> str:
     if chapter := _GOPRO_CHAPTER.fullmatch(entry.stem):
         return join(entry.folder, f"GoPro-{chapter[1]}")
     if clip := UCF101_CLIP.fullmatch(entry.stem):
         return join(entry.folder, clip[1])
+    if cut := _CUT.fullmatch(entry.stem):
+        return join(entry.folder, cut[1] or cut[2])
     return entry.without_suffix
 
 
@@ -28,6 +34,8 @@ def has_videos(tree: Tree) -> bool:
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+    pictures = sum(1 for _ in tree.files(IMAGE_SUFFIXES - VIDEO_SUFFIXES))
+    found.counts["pictures left out, which --layout frames would read"] += pictures
     items = (
         Item(entry.name, video_group(entry), (entry.file,), split=place.split)
         for entry, place in with_places(tree.files(VIDEO_SUFFIXES))

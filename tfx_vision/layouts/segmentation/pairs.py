@@ -5,7 +5,8 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from tfx_vision.layouts.base import BY_FOLDER, Findings, Item, Layout, own_split
+from tfx_vision.layouts.base import Findings, Item, Layout, own_split
+from tfx_vision.layouts.folder_groups import group_by_folder
 from tfx_vision.layouts.segmentation.pair_folders import Sides, find_sides
 from tfx_vision.layouts.segmentation.pairing import pair_up
 from tfx_vision.layouts.split_folders import folder_splits
@@ -32,11 +33,12 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterable[Item]:
         usual = statistics.mode(entry.folder for _, entry in sides.masks) or "."
         found.notes.append(f"Masks come from folders such as {usual}, and none from {largest}.")
     items: list[Item] = []
+    folders: set[str] = set()
     for split, own in _by_split(sides).items():
         paired = list(pair_up(own.images, own.masks, split, found))
-        if _group_by_folder(paired) and not options.group_by:
-            found.notes.append(BY_FOLDER)
+        folders |= _inner_folders(paired)
         items += paired
+    group_by_folder(items, folders, options, found)
     return as_listed(tree, items, found)
 
 
@@ -51,16 +53,11 @@ def _by_split(sides: Sides) -> dict[str | None, Sides]:
     return by_split
 
 
-def _group_by_folder(items: list[Item]) -> bool:
+def _inner_folders(items: list[Item]) -> set[str]:
     """Images that lie loose above the folders keep their own groups."""
-    folders = [posixpath.dirname(item.id) for item in items]
-    below = set(folders) - {posixpath.commonpath(set(folders) or [""])}
-    if len(below) < 2:
-        return False
-    for item, folder in zip(items, folders, strict=True):
-        if folder in below:
-            item.group = folder
-    return True
+    folders = {posixpath.dirname(item.id) for item in items}
+    below = folders - {posixpath.commonpath(folders or [""])}
+    return below if len(below) > 1 else set()
 
 
 LAYOUT = Layout(

@@ -1,0 +1,45 @@
+"""Folders that hold a video's frames or a patient's pictures, and so must stay in one split."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from tfx_vision.layouts.base import Findings, Item
+from tfx_vision.schemas.options import Options
+
+# Fewer are more often kinds of a class, such as day and night.
+_MANY_FOLDERS = 5
+
+
+def group_by_folder(
+    items: Sequence[Item], folders: Collection[str], options: Options, found: Findings
+) -> None:
+    if not folders or found.grouped_by_column:
+        return
+    for item in items:
+        if (folder := posixpath.dirname(item.id)) in folders:
+            item.group = folder
+    if not options.group_by:
+        found.notes.append(
+            "Each folder of images stays in one split, as a video or a patient must; "
+            "--group-by '.+' draws each image apart."
+        )
+
+
+def folders_within_classes(
+    items: Sequence[Item], labels: Callable[[Item], Iterable[str | None]]
+) -> set[str]:
+    """Those that share a class, provided that some class spreads over many."""
+    by_class = defaultdict(set)
+    for item in items:
+        for label in filter(None, labels(item)):
+            by_class[item.split, label].add(item.id.rpartition("/")[0])
+    classes = {label.lower() for _, label in by_class}
+    parents = {posixpath.dirname(folder) for each in by_class.values() for folder in each}
+    inner = [
+        {folder for folder in each - parents if posixpath.basename(folder).lower() not in classes}
+        for each in by_class.values()
+    ]
+    if max(map(len, inner), default=0) < _MANY_FOLDERS:
+        return set()
+    return {folder for each in inner if len(each) > 1 for folder in each}
