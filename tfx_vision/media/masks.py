@@ -99,4 +99,4 @@ def has_grey_areas(ids: Array) -> bool:
     inner = ids[:-1, :-1]
     grey = (inner != 0) & (inner != 255)
     flat = grey & (inner == ids[1:, :-1]) & (inner == ids[:-1, 1:])
-    return 2 * np.count_nonzero(flat) > np.count_nonzero(grey)
+    return bool(2 * np.count_nonzero(flat) > np.count_nonzero(grey))
