@@ -169,6 +169,7 @@ def test_every_layout_keeps_splits_that_lie_deeper(convert, raw):
         ("{scene}/{view}/data", ["image_02", "image_03"], "ab", {"a/data", "b/data"}),
         ("{scene}/{view}", ["blur", "blur_gamma", "Sharp"], "ab", {"a", "b"}),
         ("{scene}/{view}", ["cam1", "cam2"], "a", {"a/cam1", "a/cam2"}),
+        ("{scene}/{view}", ["cam1"], ["train", "test"], {"train/cam1", "test/cam1"}),
         ("{scene}_{view}", ["left", "leftover"], "a", {"a_left", "a_leftover"}),
     ],
 )

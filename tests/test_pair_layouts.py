@@ -118,6 +118,14 @@ def test_masks_of_other_names_are_rejected_by_name(convert, raw):
         convert("segmentation", raw)
 
 
+def test_previews_beside_labelled_test_pairs_are_left_out(convert, raw):
+    for split, numbers in (("train", (1, 2)), ("test", (3, 4))):
+        lay_out(raw, split + "/images/{}.png", split + "/masks/{}.png", numbers)
+    lay_out(raw, "test/images_overlaid/{}.png", None, (3, 4))
+    dataset = convert("segmentation", raw, max_reject_fraction=0)
+    assert numbers_by_image(dataset, "test") == named("test/images/{}.png", (3, 4))
+
+
 def test_of_two_kinds_of_mask_neither_is_guessed(convert, raw):
     for kind in ("parts", "objects"):
         lay_out(raw, "images/{}.png", f"masks/{kind}/{{}}.png", (1, 2))

@@ -22,11 +22,11 @@ _VIEW_FOLDER = re.compile(
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     items = list(_items(tree, found))
-    scenes = [_VIEW_FOLDER.sub("", item.group) for item in items]
+    scenes = {item.id: _VIEW_FOLDER.sub("", item.group).strip("/") for item in items}
     # Cameras with no scenes above or below them may well film different places.
-    if len(set(scenes)) > 1:
-        for item, scene in zip(items, scenes, strict=True):
-            item.group = scene.strip("/") or item.group
+    if len({scenes[item.id] for item in items if item.split in (None, "train")}) > 1:
+        for item in items:
+            item.group = scenes[item.id] or item.group
     return as_listed(tree, items, found)
 
 

@@ -62,8 +62,9 @@ def _folder_pairs(tree: Tree, parent: str) -> Iterator[tuple[str, str, str | Non
     for name, folder in folders.items():
         if name in masks or (masks and known_split(name) and tree.children(folder, IMAGE_SUFFIXES)):
             images.setdefault(name, folder)
+    is_unlabelled_test = own_split(parent) == "test" and len(images) == 1 and not masks
     for rest, folder in images.items():
-        if rest in masks or not rest or known_split(rest) or own_split(parent) == "test":
+        if rest in masks or not rest or known_split(rest) or is_unlabelled_test:
             yield join(parent, rest), folder, masks.get(rest)
 
 
