@@ -1,6 +1,5 @@
 """One folder per class, optionally below train, val and test."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -105,7 +104,7 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
 def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     pictures = list(tree.files(IMAGE_SUFFIXES))
     masks = stray_masks(tree, pictures, found)
-    images = with_places(itertools.filterfalse(masks.__contains__, pictures) if masks else pictures)
+    images = with_places(entry for entry in pictures if entry not in masks)
     found.classes_seen.update(place.label for _, place in images if place.label)
     tables = [entry.name for entry in tree.children("", (".csv", ".tsv"))]
     if tables and len(found.classes_seen) < 2 and not options.layout:

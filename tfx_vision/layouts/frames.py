@@ -36,7 +36,7 @@ def _items(tree: Tree, found: Findings) -> Iterator[Item]:
     for folder in tree.walk():
         sequences = sequences_in(tree, folder, found)
         for pattern, frames in sequences.items():
-            if masks and all(frame.entry in masks for frame in frames):
+            if all(frame.entry in masks for frame in frames):
                 continue
             name = join(folder, pattern if len(sequences) > 1 else "") or "frames"
             try:

@@ -81,9 +81,9 @@ class Table:
                     return
                 if is_header and any(map(names_image, cells)) and len(cells) > 1:
                     break
-        start = self._text.strip()[:200].splitlines() or ["(nothing)"]
         if suffix_of(self.path) in (".json", ".xml"):
             raise BadItem("is not a table. Export the annotations as CSV", self.path)
+        start = self._text.strip()[:200].splitlines() or ["(nothing)"]
         raise BadItem(f"has no header that we know; it starts {start[0]!r}. {remedy}", self.path)
 
     def _rows(self, separator: str, text: str) -> Iterator[Row]:

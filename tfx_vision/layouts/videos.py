@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.class_folders import with_places
 from tfx_vision.layouts.split_lists import as_listed
-from tfx_vision.layouts.tree import Entry, Tree, join
+from tfx_vision.layouts.tree import Entry, Tree, join, suffix_of
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.media.video import VIDEO_SUFFIXES
 from tfx_vision.schemas.options import Options
@@ -34,11 +34,12 @@ def has_videos(tree: Tree) -> bool:
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
-    pictures = sum(1 for _ in tree.files(IMAGE_SUFFIXES - VIDEO_SUFFIXES))
-    found.counts["pictures left out, which --layout frames would read"] += pictures
+    media = list(tree.files(VIDEO_SUFFIXES | IMAGE_SUFFIXES))
+    videos = [entry for entry in media if suffix_of(entry.name) in VIDEO_SUFFIXES]
+    found.counts["pictures left out, which --layout frames would read"] += len(media) - len(videos)
     items = (
         Item(entry.name, video_group(entry), (entry.file,), split=place.split)
-        for entry, place in with_places(tree.files(VIDEO_SUFFIXES))
+        for entry, place in with_places(videos)
     )
     return as_listed(tree, items, found)
 
