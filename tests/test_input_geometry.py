@@ -8,7 +8,7 @@ import tfx_vision
 from tests.support import encoded, examples, number_of, numbered, photo, pixels, records
 from tfx_vision.inputs import geometry
 from tfx_vision.inputs.decoding import Parsed
-from tfx_vision.inputs.draws import Draws
+from tfx_vision.inputs.draws import Draws, units_of
 from tfx_vision.inputs.view import View
 from tfx_vision.media import geometry as at_conversion
 from tfx_vision.samples.files import save_image, save_video
@@ -42,7 +42,7 @@ def test_shrinking_inside_the_jpeg_decoder_matches_conversion(size):
 @given(sizes, st.integers(0, 99))
 def test_decoding_only_the_crop_equals_cropping_the_whole(crop, seed):
     data = encoded(np.random.default_rng(0).integers(0, 256, (70, 90, 3), np.uint8), "JPEG")
-    view = View.cropped((70, 90), (70, 90), crop, Draws(tf.constant([0, seed]), ["crop"]))
+    view = View.cropped((70, 90), (70, 90), crop, Draws(units_of([0, seed]), ["crop"]))
     top, left = map(int, view.corner)
     read = Parsed({}, (70, 90), ["jpeg"]).image(tf.constant(data), view)
     assert (read.numpy() == pixels(data)[top : top + crop[0], left : left + crop[1]]).all()

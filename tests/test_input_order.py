@@ -100,6 +100,16 @@ def test_a_damaged_shard_is_named(sixteen, tmp_path, damage, when, remote):
         list(stream)
 
 
+@pytest.mark.parametrize("keep", [0, 0.5])
+def test_only_the_cut_shard_is_blamed(sixteen, tmp_path, keep):
+    other = dataset_of(tmp_path, 3, first=100)
+    stream = tfx_vision.input_fn([sixteen, other], batch_size=19)
+    path = Path(other.file(other.split("train").shards[0].records_path("train")))
+    write(path, path.read_bytes()[: int(keep * path.stat().st_size)])
+    with pytest.raises(tf.errors.InvalidArgumentError, match=path.name):
+        next(iter(stream))
+
+
 @pytest.mark.parametrize("count", [1, 2, 255, 256, 257, 1000, 2**16, 2**16 + 1, 2**18 + 1])
 def test_an_epoch_is_a_permutation(count):
     places = tf.range(count, dtype=tf.int64)

@@ -1,7 +1,7 @@
 """Parsing a record, and decoding no more of its pictures than a view shows."""
 
 import functools
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,18 +21,31 @@ _MARGIN = 2
 # The decoder starts at a block's edge. From anywhere else, TensorFlow copies each row, slowly.
 _BLOCK = 16
 _UNROLLED_FRAMES = 32
+_WHOLE_RECORD = "record"
 
 Decoder = Callable[[tf.Tensor], tf.Tensor]
 
 
-def parse_spec(fields: Iterable[Field]) -> dict[str, Any]:
-    """A field of length 1 parses to a scalar, and any other to a vector."""
-    return {
-        field.key: tf.io.FixedLenSequenceFeature([], _DTYPES[field.dtype], allow_missing=True)
-        if field.length is None
-        else tf.io.FixedLenFeature([field.length] if field.length > 1 else [], _DTYPES[field.dtype])
+def parse_fixed(records: tf.Tensor, fields: Sequence[Field]) -> dict[str, tf.Tensor]:
+    """The fields that have one length, from many records at once. Length 1 gives a scalar each."""
+    spec = {
+        field.key: tf.io.FixedLenFeature([field.length] * (field.length > 1), _DTYPES[field.dtype])
         for field in fields
+        if field.length is not None
     }
+    rest = {_WHOLE_RECORD: records} if len(spec) < len(fields) else {}
+    return tf.io.parse_example(records, spec) | rest
+
+
+def with_lists(row: dict[str, tf.Tensor], fields: Sequence[Field]) -> dict[str, tf.Tensor]:
+    """One row of `parse_fixed`, and the other fields, which parsing together would pad."""
+    spec = {
+        field.key: tf.io.FixedLenSequenceFeature([], _DTYPES[field.dtype], allow_missing=True)
+        for field in fields
+        if field.length is None
+    }
+    fixed = {key: value for key, value in row.items() if key != _WHOLE_RECORD}
+    return fixed | (tf.io.parse_single_example(row[_WHOLE_RECORD], spec) if spec else {})
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,23 @@ Number = Any
 """A Python number where it is known while tracing, else a scalar tensor."""
 
 _MOST_DRAWS = 12
+# As many as float32 tells apart.
+_LEVELS = 2**24
+
+
+def units_of(seeds: tf.Tensor) -> tf.Tensor:
+    """Numbers from 0 to under 1 for each seed. TensorFlow's random operations take only one."""
+    names = tf.strings.reduce_join(tf.strings.as_string(seeds), -1, keepdims=True, separator="/")
+    names += [f"/{number}" for number in range(_MOST_DRAWS)]
+    return tf.cast(tf.strings.to_hash_bucket_fast(names, _LEVELS), tf.float32) / _LEVELS
 
 
 class Draws:
     """A step that is off gives its neutral value, and leaves the other steps' draws alone."""
 
-    def __init__(self, seed: tf.Tensor | None = None, steps: Collection[str] = ()) -> None:
+    def __init__(self, units: tf.Tensor | None = None, steps: Collection[str] = ()) -> None:
         self._steps = steps
-        self._units = iter(
-            tf.unstack(tf.random.stateless_uniform([_MOST_DRAWS], seed)) if steps else ()
-        )
+        self._units = iter(tf.unstack(units) if steps else ())
 
     def on(self, step: str) -> bool:
         return step in self._steps

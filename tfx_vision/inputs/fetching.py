@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfx_vision.errors import UsageError
+from tfx_vision.inputs.draws import units_of
 from tfx_vision.inputs.order import Order
 from tfx_vision.inputs.reader import Reader
 from tfx_vision.inputs.records import RecordFetcher
@@ -46,7 +47,7 @@ def usual_run(reader: Reader, batch_size: int) -> int:
 
 
 def fetch(reader: Reader, order: Order, share: Share, steps: range, end: int) -> tf.data.Dataset:
-    """For each example in turn: its records, its seed, and whether it is more than padding."""
+    """Chunks of examples: their records, seeds and draws, and which are more than padding."""
     index = reader.data.load_index()
     sampler = reader.sampler(index)
     in_runs = reader.data.is_remote or order.run > 1
@@ -56,7 +57,7 @@ def fetch(reader: Reader, order: Order, share: Share, steps: range, end: int) ->
     length = order.run if in_runs else max(1, wanted_rows // share.rows)
 
     @tf.autograph.experimental.do_not_convert
-    def read_chunk(first: tf.Tensor) -> tuple[Any, tf.Tensor, tf.Tensor]:
+    def read_chunk(first: tf.Tensor) -> tuple[Any, ...]:
         chunk = tf.range(tf.maximum(first, steps.start), tf.minimum(first + length, steps.stop))
         rows = tf.range(share.first_row, share.first_row + share.rows, dtype=tf.int64)
         positions = tf.reshape(chunk[:, None] * order.batch_size + rows, [-1])
@@ -65,11 +66,11 @@ def fetch(reader: Reader, order: Order, share: Share, steps: range, end: int) ->
         numbers = sampler(examples, seeds if order.shuffle else _seeds(0, examples))
         # A tensor for each of an example's records, since slicing strings copies them.
         records = map(fetcher.fetch, tf.unstack(numbers, reader.records_per_example, axis=1))
-        return tuple(records), seeds, positions < end
+        return tuple(map(reader.rows, records)), seeds, units_of(seeds), positions < end
 
     first = steps.start // length * length if steps else steps.stop
     chunks = tf.data.Dataset.range(first, steps.stop, length)
-    return chunks.map(read_chunk, num_parallel_calls=2, deterministic=True).unbatch()
+    return chunks.map(read_chunk, num_parallel_calls=2, deterministic=True)
 
 
 def _seeds(seed: int, positions: tf.Tensor) -> tf.Tensor:

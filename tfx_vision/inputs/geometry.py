@@ -103,7 +103,8 @@ def view_pixels(window: tf.Tensor, size: Pair, view: View) -> tf.Tensor:
     """Takes the view's window, already cut out and perhaps shrunk to `size` by the decoder."""
     if view.resizes:
         window = branch(
-            (size[0] == view.scaled[0]) & (size[1] == view.scaled[1]),
+            # A drawn window is seldom the right size already, and resizing it then changes nothing.
+            view.is_whole and (size[0] == view.scaled[0]) & (size[1] == view.scaled[1]),
             lambda: window,
             lambda: to_bytes(resize(window, size, view)),
         )

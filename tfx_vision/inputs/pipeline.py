@@ -1,7 +1,7 @@
 """`input_fn`: steps to positions, positions to records, records to batches."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from tfx_vision.errors import UsageError
 from tfx_vision.inputs.cache import PictureCache
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.fetching import Share, fetch, usual_run
+from tfx_vision.inputs.hoisting import Hoisted
 from tfx_vision.inputs.normalization import Normalize, choose_scaling, normalized
 from tfx_vision.inputs.order import Order
 from tfx_vision.inputs.reader import Batch, Reader, make_reader
@@ -92,20 +93,10 @@ def input_fn(
     last_step = math.ceil(end / batch_size)
     cache = PictureCache(cache_mb * 10**6) if cache_mb else None
 
-    def prepare(records: tuple[tf.Tensor, ...], seeds: tf.Tensor, real: tf.Tensor) -> Batch:
-        parsed = [replace(reader.parse(record), cache=cache) for record in records]
-        example = {"id": parsed[0][SOURCE_ID.key]} | reader.example(parsed, Draws(seeds, steps))
-        for number, function in enumerate(functions):
-            example = dict(function(example, tf.random.fold_in(seeds, number)))
-        return example | {
-            "id": tf.where(real, example["id"], ""),
-            "weight": tf.cast(real, tf.float32),
-        }
-
     reuse_freed_pictures()
     threads = threads or usable_cores()
-    fetched = fetch(reader, order, share, range(start_step, last_step), end)
-    examples = fetched.map(_traced(prepare, functions), 4 * threads, deterministic=True)
+    chunks = fetch(reader, order, share, range(start_step, last_step), end)
+    examples = _examples(chunks, reader, steps, functions, cache, threads)
     batches = examples.batch(share.per_replica, drop_remainder=True)
     if scaling:
         batches = batches.map(
@@ -129,6 +120,31 @@ def input_fn(
     # Autotuning times every operation, which small examples feel.
     options.autotune.enabled = False
     return batches.prefetch(2).with_options(options)
+
+
+def _examples(
+    chunks: tf.data.Dataset,
+    reader: Reader,
+    steps: set[str],
+    functions: list[Augmentation],
+    cache: PictureCache | None,
+    threads: int,
+) -> tf.data.Dataset:
+    def prepare(rows: Sequence[Batch], seed: tf.Tensor, units: tf.Tensor, real: tf.Tensor) -> Any:
+        parsed = [replace(reader.parse(row), cache=cache) for row in rows]
+        example = {"id": parsed[0][SOURCE_ID.key]} | reader.example(parsed, Draws(units, steps))
+        marks = {"id": tf.where(real, example["id"], ""), "weight": tf.cast(real, tf.float32)}
+        return example, marks, [tf.random.fold_in(seed, n) for n in range(len(functions))]
+
+    def finish(*passed: tf.Tensor) -> Batch:
+        example, marks, seeds = hoisted.for_example(*passed)
+        for function, seed in zip(functions, seeds, strict=True):
+            example = dict(function(example, seed))
+        return example | marks
+
+    hoisted = Hoisted(prepare, chunks.element_spec)
+    planned = chunks.map(_traced(hoisted.for_chunk)).unbatch()
+    return planned.map(_traced(finish, functions), 4 * threads, deterministic=True)
 
 
 def open_reader(

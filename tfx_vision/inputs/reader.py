@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import tensorflow as tf
 
 from tfx_vision.errors import UsageError
-from tfx_vision.inputs.decoding import Parsed, parse_spec
+from tfx_vision.inputs.decoding import Parsed, parse_fixed, with_lists
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.selection import Index, Selection
 from tfx_vision.inputs.view import Pair, View
@@ -59,14 +59,20 @@ class Reader:
     def sampler(self, index: Index) -> Sampler:
         return lambda examples, seeds: examples[:, None]
 
-    def parse(self, serialized: tf.Tensor) -> Parsed:
-        size, codecs = self.data.stored_size, self.data.statistics.formats
+    @property
+    def _fields(self) -> list[fields.Field]:
         keys = {*self.keys, fields.SOURCE_ID.key}
-        keys |= set() if size else {fields.HEIGHT.key, fields.WIDTH.key}
-        keys |= {fields.FORMAT.key} if len(codecs) > 1 else set()
-        features = tf.io.parse_single_example(
-            serialized, parse_spec(f for f in self.data.first.record if f.key in keys)
-        )
+        keys |= set() if self.data.stored_size else {fields.HEIGHT.key, fields.WIDTH.key}
+        keys |= {fields.FORMAT.key} if len(self.data.statistics.formats) > 1 else set()
+        return [field for field in self.data.first.record if field.key in keys]
+
+    def rows(self, records: tf.Tensor) -> Batch:
+        """What can be parsed from serialised records together."""
+        return parse_fixed(records, self._fields)
+
+    def parse(self, row: Batch) -> Parsed:
+        size, codecs = self.data.stored_size, self.data.statistics.formats
+        features = with_lists(row, self._fields)
         source: Pair = size or (
             tf.cast(features[fields.HEIGHT.key], tf.int32),
             tf.cast(features[fields.WIDTH.key], tf.int32),

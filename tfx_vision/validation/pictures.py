@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from tfx_vision.dataset import Dataset
 from tfx_vision.errors import DataError, UsageError
-from tfx_vision.inputs.draws import Draws
+from tfx_vision.inputs.draws import Draws, units_of
 from tfx_vision.inputs.reader import Reader, make_reader
 from tfx_vision.inputs.records import RecordFetcher
 from tfx_vision.inputs.selection import Index, Selection
@@ -90,9 +90,11 @@ class Gallery:
         features = decode_example(records[0].numpy())
         stored = features[HEIGHT.key][0], features[WIDTH.key][0]
         reader = self._reader(_fit(stored), seed is not None)
-        parsed = [reader.parse(record) for record in records] * reader.records_per_example
+        parsed = [
+            reader.parse(reader.rows(record)) for record in records
+        ] * reader.records_per_example
         draws = (
-            Draws() if seed is None else Draws(tf.constant([0, seed], tf.int64), reader.usual_steps)
+            Draws() if seed is None else Draws(units_of(tf.constant([0, seed])), reader.usual_steps)
         )
         example = {
             key: value.numpy()

@@ -9,7 +9,7 @@ from tfx_vision.errors import UsageError
 from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.reader import Batch, Reader
-from tfx_vision.inputs.scalars import nearest, real
+from tfx_vision.inputs.scalars import nearest, precisely, real
 from tfx_vision.inputs.selection import Selection
 from tfx_vision.inputs.view import Pair, View
 from tfx_vision.schemas.fields import IMAGE
@@ -41,11 +41,11 @@ class ClassificationReader(Reader):
         height, width = map(real, source)
         area = height * width * draws.uniform("resized_crop", self._min_area, 1.0, 1.0)
         aspect = (
-            tf.exp(draws.uniform("resized_crop", -_LOG_ASPECT, _LOG_ASPECT, 0.0))
+            precisely(tf.exp, draws.uniform("resized_crop", -_LOG_ASPECT, _LOG_ASPECT, 0.0))
             * self.output[1]
             / self.output[0]
         )
-        rows, columns = tf.sqrt(area / aspect), tf.sqrt(area * aspect)
+        rows, columns = precisely(tf.sqrt, area / aspect), precisely(tf.sqrt, area * aspect)
         # A region that overhangs shrinks, keeping its aspect ratio.
         fit = tf.minimum(1.0, tf.minimum(height / rows, width / columns))
         window = nearest(rows * fit), nearest(columns * fit)

@@ -10,7 +10,7 @@ from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.geometry import view_ids
 from tfx_vision.inputs.reader import Batch, Reader
-from tfx_vision.inputs.scalars import real
+from tfx_vision.inputs.scalars import precisely, real
 from tfx_vision.inputs.selection import Selection
 from tfx_vision.inputs.view import Pair, View
 from tfx_vision.schemas.fields import IMAGE
@@ -43,7 +43,7 @@ class SegmentationReader(Reader):
         if not draws.on("scale"):
             return super().view(source, draws)
         low, high = map(math.log, self._scale_range)
-        scale = tf.exp(draws.uniform("scale", low, high, 0.0))
+        scale = precisely(tf.exp, draws.uniform("scale", low, high, 0.0))
         rows, columns = (
             out * real(side) / real(resized) / scale
             for out, side, resized in zip(self.output, source, self.size or source, strict=True)

@@ -11,7 +11,7 @@ from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.draws import Draws, Number
 from tfx_vision.inputs.geometry import to_bytes
 from tfx_vision.inputs.reader import Batch, Reader, Sampler
-from tfx_vision.inputs.scalars import branch, is_static, nearest
+from tfx_vision.inputs.scalars import branch, is_static, larger, nearest, real, smaller
 from tfx_vision.inputs.selection import Index, Selection
 from tfx_vision.inputs.view import Pair, View
 from tfx_vision.schemas.fields import IMAGE
@@ -22,31 +22,23 @@ _PREPROCESSING = ("siamese_fc_color", "siamese_fc_gray", "none")
 _STRETCH = 0.05
 _CENTRE_SIDE, _INSTANCE_SIDE = 247, 239
 _JITTER = _CENTRE_SIDE - _INSTANCE_SIDE
-_STRETCHED_SIDES = range(round(CROP_SIDE * (1 - _STRETCH)), round(CROP_SIDE * (1 + _STRETCH)) + 1)
 _GREY_CHANCE = 0.25
 
 
-def _axis(stretched: int, jitter: int, side: int) -> tuple[int, int, int, int, float]:
+def _axis(stretched: Number, jitter: Number, side: int) -> tuple[Number, ...]:
     """One axis of `stretched_view`: corner, window, scaled, offset, and the target's shift."""
 
-    def in_source(edge: int) -> int:
+    def in_source(edge: Number) -> Number:
         return (2 * edge * CROP_SIDE + stretched) // (2 * stretched)
 
     # As in `resize_with_crop_or_pad`, the odd pixel is cut from, or added at, the far side.
-    start = int((stretched - _CENTRE_SIDE) / 2) + jitter + (_INSTANCE_SIDE - side) // 2
-    low, high = max(start, 0), min(start + side, stretched)
-    corner, window = in_source(low), in_source(high) - in_source(low)
-    centre = (CROP_SIDE / 2 - corner) * (high - low) / window + low - start
-    return corner, window, high - low, low - start, centre - side / 2
-
-
-def _look_up_axis(stretched: Number, jitter: Number, side: int) -> Sequence[Number]:
-    """A table in the graph, where the arithmetic would take a tenth of an example's time."""
-    if is_static(stretched, jitter):
-        return _axis(stretched, jitter, side)
-    table = [[_axis(s, j, side) for j in range(_JITTER + 1)] for s in _STRETCHED_SIDES]
-    row = tf.gather_nd(np.array(table, np.float32), [stretched - _STRETCHED_SIDES[0], jitter])
-    return *tf.unstack(tf.cast(row, tf.int32))[:4], row[4]
+    cut, added = larger(stretched - _CENTRE_SIDE, 0), larger(_CENTRE_SIDE - stretched, 0)
+    start = cut // 2 - added // 2 + jitter + (_INSTANCE_SIDE - side) // 2
+    low, high = larger(start, 0), smaller(start + side, stretched)
+    corner, scaled, offset = in_source(low), high - low, low - start
+    window = in_source(high) - corner
+    centre = (CROP_SIDE / 2 - real(corner)) * real(scaled) / real(window) + real(offset)
+    return corner, window, scaled, offset, centre - side / 2
 
 
 def stretched_view(stretched: Number, jitter: Pair, side: int) -> tuple[View, tf.Tensor]:
@@ -54,7 +46,7 @@ def stretched_view(stretched: Number, jitter: Pair, side: int) -> tuple[View, tf
 
     It is one resize of only the window that it needs, with edges rounded to whole source pixels.
     """
-    axes = [_look_up_axis(stretched, move, side) for move in jitter]
+    axes = [_axis(stretched, move, side) for move in jitter]
     corner, window, scaled, offset, shift = zip(*axes, strict=True)
     if side == EXEMPLAR_SIDE or (is_static(stretched) and stretched == CROP_SIDE):
         # These never reach an edge, and saying so spares the checks.
