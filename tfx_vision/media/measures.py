@@ -48,25 +48,18 @@ def measure(pixels: Array, luma: Array | None = None) -> Measures:
 def _totals(pixels: Array) -> tuple[list[int], list[int]]:
     """Each channel's exact sum, and sum of squares."""
     count = pixels.size // 3
-    if count <= _SMALL_PIXELS:
-        means, spreads = cv2.meanStdDev(pixels)
-        sums, squares = [], []
-        for (mean,), (spread,) in zip(means.tolist(), spreads.tolist(), strict=True):
-            sums.append(round(mean * count))
-            squares.append(round((mean * mean + spread * spread) * count))
-        return sums, squares
-    # Norms are faster for each pixel, but take a call for each channel.
-    planes = cv2.split(pixels)
-    return (
-        [round(cv2.norm(plane, cv2.NORM_L1)) for plane in planes],
-        [round(cv2.norm(plane, cv2.NORM_L2SQR)) for plane in planes],
-    )
+    means, spreads = cv2.meanStdDev(pixels)
+    sums, squares = [], []
+    for (mean,), (spread,) in zip(means.tolist(), spreads.tolist(), strict=True):
+        sums.append(round(mean * count))
+        squares.append(round((mean * mean + spread * spread) * count))
+    return sums, squares
 
 
 def mean_colour(pixels: Array) -> tuple[int, ...]:
     """Of a few hundred evenly spread rows."""
-    planes = cv2.split(pixels[:: len(pixels) // 256 | 1])
-    return tuple(round(cv2.norm(plane, cv2.NORM_L1) / plane.size) for plane in planes)
+    rows = pixels[:: len(pixels) // 256 | 1]
+    return tuple(round(3 * total / rows.size) for total in cv2.sumElems(rows)[:3])
 
 
 def _thumbnail(pixels: Array) -> Array:
