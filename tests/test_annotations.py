@@ -161,7 +161,9 @@ def test_split_and_group_columns_image_root_and_class_list(convert, raw, tmp_pat
         (b"1.png", 0),
         (b"2.png", 2),
     ]
-    grouped = convert("classification", table, image_root=raw, group_by="patient")
+    grouped = convert(
+        "classification", table, image_root=raw, group_by="patient", splits="train=9,eval=1"
+    )
     train, held_out = (
         {r["source/group"] for r in records(grouped, split)} for split in ("train", "eval")
     )

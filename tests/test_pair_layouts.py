@@ -137,3 +137,35 @@ def test_class_folders_of_jpegs_and_pngs_are_not_pairs(convert, raw):
     lay_out(raw, "mask/{}.jpg", "no_mask/{}.png", (1, 2))
     with pytest.raises(tfx_vision.UsageError, match=r"could be input for.*classification"):
         convert("segmentation", raw)
+
+
+def lay_out_drive(raw):
+    lay_out(raw, "training/images/{}_training.tif", "training/1st_manual/{}_manual1.gif", (21, 22))
+    lay_out(raw, "test/images/{}_test.tif", None, (1, 2))
+    for name in ("training/mask/21_training", "training/mask/22_training", "test/mask/1_test"):
+        write(raw / f"{name}_mask.gif", encoded(np.full((8, 8), 255, np.uint8)))
+
+
+def test_a_field_of_view_is_not_taken_for_labels(convert, raw):
+    lay_out_drive(raw)
+    with pytest.raises(tfx_vision.UsageError, match="--mask-folder: 'mask' or '1st_manual'"):
+        convert("segmentation", raw)
+    dataset = convert("segmentation", raw, mask_folder="1st_manual", max_reject_fraction=0)
+    found = numbers_by_image(dataset, "train") | numbers_by_image(dataset, "eval")
+    assert found == named("training/images/{}_training.tif", (21, 22))
+    assert (dataset.counts["test"], dataset.split("test").labelled) == (2, False)
+
+
+def test_a_mask_folder_of_any_name_can_be_given(convert, raw):
+    for split, numbers in (("train", (1, 2)), ("val", (3, 4))):
+        lay_out(raw, split + "_images/{}.png", split + "_Cells (v2)/{}.png", numbers)
+    dataset = convert("segmentation", raw, mask_folder="cells (v2)", max_reject_fraction=0)
+    assert numbers_by_image(dataset, "eval") == named("val_images/{}.png", (3, 4))
+    with pytest.raises(tfx_vision.UsageError, match="no pictures in a folder named 'nuclei'"):
+        convert("segmentation", raw, mask_folder="nuclei")
+
+
+def test_a_folder_of_other_annotations_is_no_rival(convert, raw):
+    lay_out(raw, "images/{}.png", "annotations/{}.png", (1, 2))
+    write(raw / "labels" / "1.txt", "0 0.5 0.5 0.1 0.1")
+    assert numbers_by_image(convert("segmentation", raw)) == named("images/{}.png", (1, 2))

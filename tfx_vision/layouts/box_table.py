@@ -156,7 +156,7 @@ def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
     given = {str(role): name for role, name in (options.columns or {}).items()}
     by_header, by_shape = functools.partial(_by_header, given), functools.partial(_by_shape, given)
     table = Table(tables.table_file(tree), by_header, by_shape, _REMEDY)
-    rows = ImageRows(tree, options, found, table.header)
+    rows = ImageRows(tree, options, found, table)
     fractions = options.box_units == "fraction" if options.box_units else _uses_fractions(table)
     if fractions and "x" not in given:
         _refuse_unnamed_centres(table)

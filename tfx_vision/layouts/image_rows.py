@@ -1,22 +1,23 @@
 """Matching an annotation file's rows to images, groups and splits."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings, Item, image_group, own_split
 from tfx_vision.layouts.folder_groups import folders_within_classes, group_by_folder
-from tfx_vision.layouts.tables import column, names_image, plain, table_file
+from tfx_vision.layouts.split_column import find_split_column
+from tfx_vision.layouts.tables import Table, column, names_image, plain, table_file
 from tfx_vision.layouts.tree import Entry, Tree
-from tfx_vision.schemas.options import AnnotationOptions, known_split
+from tfx_vision.schemas.options import AnnotationOptions
 
 
 class ImageRows:
     """Collects an annotation file's rows into one item per image."""
 
     def __init__(
-        self, tree: Tree, options: AnnotationOptions, found: Findings, header: Sequence[str] = ()
+        self, tree: Tree, options: AnnotationOptions, found: Findings, table: Table | None = None
     ) -> None:
+        header = table.header if table else []
         self._table = table_file(tree).path
         self._images = Tree(options.image_root) if options.image_root else tree
         self._options, self._found = options, found
@@ -24,16 +25,11 @@ class ImageRows:
         self._items: dict[str, tuple[Item, list[int]]] = {}
         self._group = column(header, [plain(options.group_by or "")] if options.group_by else [])
         found.grouped_by_column |= self._group is not None
-        named = (
-            [plain(options.split_column)] if options.split_column else ["split", "set", "subset"]
-        )
-        self._split = column(header, named)
-        self._any_split_name = bool(options.split_column)
-        if options.split_column and self._split is None:
-            raise UsageError(
-                f"{tree.path} has no column {options.split_column!r}. "
-                f"It has: {', '.join(header) or 'no header'}"
-            )
+        self._split = find_split_column(table, options.split_column) if table else None
+        if self._split:
+            found.notes.append(f"The column {header[self._split.place]} gives the table's splits.")
+        elif options.split_column:
+            raise UsageError(f"{tree.path} has no header, so leave --split-column out.")
 
     def add(self, line: int, written: str, row: object, cells: Sequence[str] = ()) -> None:
         """Appends `row` to the image's `Item.data`. Raises BadItem if the image is not there."""
@@ -41,7 +37,7 @@ class ImageRows:
             written, self._locate(written)
         )
         group = image_group(entry.name) if self._group is None else cells[self._group]
-        split = own_split(entry.name) if self._split is None else self._split_of(cells[self._split])
+        split = self._split.read(cells) if self._split else own_split(entry.name)
         if not group:
             raise BadItem("has nothing in the --group-by column; fill it in")
         if entry.name not in self._items:
@@ -61,16 +57,6 @@ class ImageRows:
         for item, lines in self._items.values():
             item.lines, item.units = tuple(lines), len(lines)
             yield item
-
-    def _split_of(self, cell: str) -> str:
-        if split := known_split(cell):
-            return split
-        if self._any_split_name and re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", cell):
-            return cell.lower()
-        raise BadItem(
-            f"{cell!r} is not a split; write train, eval or test, "
-            "or name the column with --split-column"
-        )
 
     def _locate(self, written: str) -> Entry:
         if not written:

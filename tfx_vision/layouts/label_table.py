@@ -28,7 +28,7 @@ def _by_shape(cells: list[str]) -> Columns | None:
 def scan(tree: Tree, options: AnnotationOptions, found: Findings) -> Iterator[Item]:
     """`Item.data` is the class name."""
     table = Table(tables.table_file(tree), _by_header, _by_shape, "Head the columns path and label")
-    rows = ImageRows(tree, options, found, table.header)
+    rows = ImageRows(tree, options, found, table)
     for line, cells in table.rows(found):
         try:
             rows.add(line, cells[table.columns["path"]], cells[table.columns["label"]], cells)

@@ -86,6 +86,7 @@ class Options(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=T
     PLANNING: ClassVar[tuple[str, ...]] = (
         *PATHS,
         "layout",
+        "mask_folder",
         "splits",
         "split_column",
         "group_by",

@@ -6,12 +6,12 @@ from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.segmentation import pairs
 from tfx_vision.layouts.text import read_names
 from tfx_vision.layouts.tree import Tree
-from tfx_vision.schemas.options import Options
+from tfx_vision.schemas.tasks.segmentation import SegmentationOptions
 
 _CLASS_LIST = "objectInfo150.txt"
 
 
-def scan(tree: Tree, options: Options, found: Findings) -> Iterable[Item]:
+def scan(tree: Tree, options: SegmentationOptions, found: Findings) -> Iterable[Item]:
     names = [str(class_id) for class_id in range(1, 151)]
     if info := tree.find(_CLASS_LIST):
         names = [row.split(None, 4)[-1] for row in read_names(info.file) if row[0].isdigit()]

@@ -10,11 +10,11 @@ from tfx_vision.layouts.tree import Entry, Tree, join, suffix_of
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import known_split
 
-# Where several such folders lie side by side, the earlier word wins.
+# Of several folders of images side by side, the earlier word wins.
 _IMAGE_WORDS = ("images", "image", "imgs", "img", "jpegimages", "rgb", "original")
 _MASK_WORDS = (
     "masks", "mask", "labels", "label", "annotations", "annot", "ann", "gt", "ground[-_ ]?truth",
-    "semantic",
+    "semantic", r"(?:1st_|2nd_)?manual\d?",
 )  # fmt: skip
 
 
@@ -24,20 +24,27 @@ class Sides:
 
     images: list[tuple[str, Entry]] = field(default_factory=list)
     masks: list[tuple[str, Entry]] = field(default_factory=list)
+    rivals: dict[str, str] = field(default_factory=dict)
+    """Folders that could each hold the same images' masks, with the word that says so."""
 
 
-def find_sides(tree: Tree) -> Sides:
-    sides = sides_in_folders(tree)
-    return sides if sides.masks else _side_by_side(tree)
+def find_sides(tree: Tree, mask_folder: str | None = None) -> Sides:
+    sides = sides_in_folders(tree, mask_folder)
+    return sides if sides.masks or mask_folder else _side_by_side(tree)
 
 
-def sides_in_folders(tree: Tree) -> Sides:
+def sides_in_folders(tree: Tree, mask_folder: str | None = None) -> Sides:
+    words = (re.escape(mask_folder.lower().strip("/")),) if mask_folder else _MASK_WORDS
     sides, taken = Sides(), set[str | None]()
     for parent in tree.walk():
         if parent in taken:
             taken.update(tree.folders(parent))
             continue
-        for key, images, masks in _folder_pairs(tree, parent):
+        for key, images, candidates in _folder_pairs(tree, parent, words):
+            filled = {f: word for f, word in candidates.items() if _has_pictures(tree, f)}
+            if len(filled) > 1:
+                sides.rivals = sides.rivals or filled
+            masks = next(iter(filled or candidates), None)
             taken |= {images, masks} - {None}
             for side, folder in (
                 (sides.images, images),
@@ -51,30 +58,37 @@ def _unwrapped(tree: Tree, masks: str, images: str) -> str:
     """`annotations/trimaps` for `annotations`, if nothing else there could match loose images."""
     if tree.folders(images) or tree.children(masks, IMAGE_SUFFIXES):
         return masks
-    inner = [folder for folder in tree.folders(masks) if any(tree.files(IMAGE_SUFFIXES, folder))]
+    inner = [folder for folder in tree.folders(masks) if _has_pictures(tree, folder)]
     return inner[0] if len(inner) == 1 else masks
 
 
-def _folder_pairs(tree: Tree, parent: str) -> Iterator[tuple[str, str, str | None]]:
+def _has_pictures(tree: Tree, folder: str) -> bool:
+    return any(tree.files(IMAGE_SUFFIXES, folder))
+
+
+def _folder_pairs(
+    tree: Tree, parent: str, mask_words: tuple[str, ...]
+) -> Iterator[tuple[str, str, dict[str, str]]]:
     """The key, the images' folder and the masks', as in `val_images` or `val` with `val_masks`."""
     folders = {folder.rpartition("/")[2].lower(): folder for folder in tree.folders(parent)}
-    images, masks = _by_rest(folders, _IMAGE_WORDS), _by_rest(folders, _MASK_WORDS)
+    images = {rest: next(iter(found)) for rest, found in _by_rest(folders, _IMAGE_WORDS).items()}
+    masks = _by_rest(folders, mask_words)
     for name, folder in folders.items():
         if name in masks or (masks and known_split(name) and tree.children(folder, IMAGE_SUFFIXES)):
             images.setdefault(name, folder)
     is_unlabelled_test = own_split(parent) == "test" and len(images) == 1 and not masks
     for rest, folder in images.items():
         if rest in masks or not rest or known_split(rest) or is_unlabelled_test:
-            yield join(parent, rest), folder, masks.get(rest)
+            yield join(parent, rest), folder, masks.get(rest, {})
 
 
-def _by_rest(folders: dict[str, str], words: tuple[str, ...]) -> dict[str, str]:
-    """The folders that start or end with one of the words, by the rest of their name."""
-    found: dict[str, str] = {}
+def _by_rest(folders: dict[str, str], words: tuple[str, ...]) -> dict[str, dict[str, str]]:
+    """The folders that start or end with a word, each with that word, by the rest of their name."""
+    found: dict[str, dict[str, str]] = {}
     for word in words:
         for name, folder in folders.items():
-            if match := re.fullmatch(rf"{word}(?:_dir|[-_ ](.+))?|(.+?)[-_ ]?{word}", name):
-                found.setdefault(match[1] or match[2] or "", folder)
+            if match := re.fullmatch(rf"({word})(?:_dir|[-_ ](.+))?|(.+?)[-_ ]?({word})", name):
+                found.setdefault(match[2] or match[3] or "", {})[folder] = match[1] or match[4]
     return found
 
 

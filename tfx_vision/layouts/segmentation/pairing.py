@@ -15,7 +15,7 @@ MASK_ENDING = re.compile(rf"[_.-]({MASK_ENDINGS})$", re.IGNORECASE)
 # What a name may carry to tell its side. CamVid's masks end in `_L`.
 _SIDE_WORDS = re.compile(
     r"(?<![^/])(?:(?:img|image|mask|label|seg|gt)(?:[_.-]|(?=\d)))+(?=[^/]+$)"
-    rf"|(?:[_.-](?:img|image|sat|{MASK_ENDINGS}|l))+$"
+    rf"|(?:[_.-](?:img|image|sat|training|test|manual\d?|{MASK_ENDINGS}|l))+$"
 )
 
 

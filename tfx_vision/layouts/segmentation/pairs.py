@@ -5,6 +5,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from tfx_vision.errors import UsageError
 from tfx_vision.layouts.base import Findings, Item, Layout, own_split
 from tfx_vision.layouts.folder_groups import group_by_folder
 from tfx_vision.layouts.segmentation.pair_folders import Sides, find_sides
@@ -13,7 +14,7 @@ from tfx_vision.layouts.split_folders import folder_splits
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
-from tfx_vision.schemas.options import Options
+from tfx_vision.schemas.tasks.segmentation import SegmentationOptions
 
 _NAMED_FOLDERS = 3
 
@@ -23,8 +24,8 @@ def _fits(tree: Tree) -> bool:
     return bool(sides.images and sides.masks)
 
 
-def scan(tree: Tree, options: Options, found: Findings) -> Iterable[Item]:
-    sides = find_sides(tree)
+def scan(tree: Tree, options: SegmentationOptions, found: Findings) -> Iterable[Item]:
+    sides = _sure_sides(tree, options.mask_folder)
     used = {entry.name for _, entry in sides.images + sides.masks}
     others = Counter(entry.folder for entry in tree.files(IMAGE_SUFFIXES) if entry.name not in used)
     if others and sides.masks:
@@ -40,6 +41,23 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterable[Item]:
         items += paired
     group_by_folder(items, folders, options, found)
     return as_listed(tree, items, found)
+
+
+def _sure_sides(tree: Tree, mask_folder: str | None) -> Sides:
+    sides = find_sides(tree, mask_folder)
+    if sides.rivals:
+        # In DRIVE and Agriculture-Vision, `mask` marks only where the camera saw anything.
+        choices = " or ".join(repr(word) for word in dict.fromkeys(sides.rivals.values()))
+        raise UsageError(
+            f"In {tree.path}, {' and '.join(sides.rivals)} could each hold the masks. "
+            f"Say which with --mask-folder: {choices}"
+        )
+    if mask_folder and not sides.masks:
+        raise UsageError(
+            f"{tree.path} has no pictures in a folder named {mask_folder!r} beside its images. "
+            "Give --mask-folder the folder's own name, without a path."
+        )
+    return sides
 
 
 def _by_split(sides: Sides) -> dict[str | None, Sides]:

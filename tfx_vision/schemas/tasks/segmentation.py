@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from tfx_vision.schemas.fields import CLASS_COUNTS, CLASS_IDS, IMAGE, Float, Mask, Record, Text
 from tfx_vision.schemas.options import Classes, Options, doc
@@ -27,6 +27,16 @@ class SegmentationOptions(Options, kw_only=True, frozen=True):
     vistas_version: Annotated[
         Literal["v1.2", "v2.0"] | None, doc("which Vistas labels (default: the newest present)")
     ] = None
+    mask_folder: Annotated[
+        str | None, doc("name of the masks' folder beside the images (default: detected)", "NAME")
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mask_folder and (self.layout or "pairs").lower() != "pairs":
+            raise ValueError("--mask-folder is only for --layout pairs; leave one out")
+        if self.mask_folder:
+            structs.force_setattr(self, "layout", "pairs")
 
 
 MASK = Mask("gt/encoded", "Grey PNG of class ids; 16-bit where an id is above 255.")

@@ -1,0 +1,64 @@
+import pytest
+
+import tfx_vision
+from tests.support import photo, reasons, records, write
+from tfx_vision.samples.files import save_image
+
+
+def table(raw, header, cells):
+    for number in range(len(cells)):
+        save_image(raw / f"{number:02}.png", photo(number, (8, 8)))
+    rows = [f"{number:02}.png,train,{cell}" for number, cell in enumerate(cells)]
+    return write(raw / "a.csv", "\n".join([f"path,label,{header}", *rows]))
+
+
+def numbers(dataset, split):
+    return [int(record["source/id"][:2]) for record in records(dataset, split)]
+
+
+@pytest.mark.parametrize(
+    ("header", "training", "held_out", "split"),
+    [
+        ("data set", "train", "valid", "eval"),
+        ("Usage", "Training", "Test", "test"),
+        ("is_valid", "False", "True", "eval"),
+        ("is_test", "no", "YES", "test"),
+        ("is_training_image", "1", "0", "eval"),
+    ],
+)
+def test_a_tables_own_splits_are_kept_under_any_header(
+    convert, raw, header, training, held_out, split
+):
+    source = table(raw, header, [training, held_out, training] * 3)
+    assert numbers(convert("classification", source), split) == [1, 4, 7]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("dataset", ["coco", "voc"]),
+        ("vehicle", ["train", "bus"]),
+        ("is_crowd", ["0", "1"]),
+        ("invalid", ["0", "1"]),
+        ("is_valid", ["1", "1", "1", "0"]),
+    ],
+)
+def test_other_columns_change_nothing(convert, raw, header, cells):
+    plain = numbers(convert("classification", table(raw, "note", ["x"] * 20)), "eval")
+    dataset = convert(
+        "classification", table(raw, header, (cells * 10)[:20]), max_reject_fraction=0
+    )
+    assert numbers(dataset, "eval") == plain
+
+
+def test_a_mistyped_cell_is_rejected_and_the_column_still_counts(convert, raw):
+    dataset = convert("classification", table(raw, "phase", ["trian", "train", "val", "val"]))
+    assert (numbers(dataset, "train"), numbers(dataset, "eval")) == ([1], [2, 3])
+    assert ["'trian' is not a split" in reason for reason in reasons(dataset).values()] == [True]
+
+
+def test_of_two_such_columns_neither_is_guessed(convert, raw):
+    source = table(raw, "fold1,fold2", ["train,val", "val,train"])
+    with pytest.raises(tfx_vision.UsageError, match=r"fold1 and fold2 .* --split-column"):
+        convert("classification", source)
+    assert numbers(convert("classification", source, split_column="fold2"), "eval") == [0]
