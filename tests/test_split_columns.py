@@ -62,3 +62,8 @@ def test_of_two_such_columns_neither_is_guessed(convert, raw):
     with pytest.raises(tfx_vision.UsageError, match=r"fold1 and fold2 .* --split-column"):
         convert("classification", source)
     assert numbers(convert("classification", source, split_column="fold2"), "eval") == [0]
+
+
+def test_a_repeated_header_names_the_file(convert, raw):
+    with pytest.raises(tfx_vision.DataError, match=r"a\.csv has two columns named split"):
+        convert("classification", table(raw, "split,Split", ["train,val"]))

@@ -1,6 +1,7 @@
 """Folders that hold a video's frames or a patient's pictures, and so must stay in one split."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 
@@ -9,6 +10,14 @@ from tfx_vision.schemas.options import Options
 
 # Fewer are more often kinds of a class, such as day and night.
 _MANY_FOLDERS = 5
+_PART_OF = re.compile(r"(.+?)[-_. ](?:frame|slice)[-_ ]?\d", re.IGNORECASE)
+
+
+def folder_of(item: Item) -> str:
+    """`a/clip7_frame12.jpg` counts as lying in a folder `a/clip7`."""
+    folder, _, name = item.id.rpartition("/")
+    whole = _PART_OF.match(name)
+    return posixpath.join(folder, whole[1]) if whole else folder
 
 
 def group_by_folder(
@@ -17,12 +26,12 @@ def group_by_folder(
     if not folders or found.grouped_by_column:
         return
     for item in items:
-        if (folder := posixpath.dirname(item.id)) in folders:
+        if (folder := folder_of(item)) in folders:
             item.group = folder
     if not options.group_by:
         found.notes.append(
-            "Each folder of images stays in one split, as a video or a patient must; "
-            "--group-by '.+' draws each image apart."
+            f"Each folder or series of images, such as {min(folders)}, stays in one split, as a "
+            "video or a patient must; --group-by '.+' draws each image apart."
         )
 
 
@@ -33,7 +42,7 @@ def folders_within_classes(
     by_class = defaultdict(set)
     for item in items:
         for label in filter(None, labels(item)):
-            by_class[item.split, label].add(item.id.rpartition("/")[0])
+            by_class[item.split, label].add(folder_of(item))
     classes = {label.lower() for _, label in by_class}
     parents = {posixpath.dirname(folder) for each in by_class.values() for folder in each}
     inner = [

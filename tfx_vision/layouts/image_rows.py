@@ -1,12 +1,13 @@
 """Matching an annotation file's rows to images, groups and splits."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings, Item, image_group, own_split
 from tfx_vision.layouts.folder_groups import folders_within_classes, group_by_folder
+from tfx_vision.layouts.owner_column import LabelsOf, OwnerColumn
 from tfx_vision.layouts.split_column import find_split_column
-from tfx_vision.layouts.tables import Table, column, names_image, plain, table_file
+from tfx_vision.layouts.tables import Table, names_image, plain, table_file
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.schemas.options import AnnotationOptions
 
@@ -17,17 +18,19 @@ class ImageRows:
     def __init__(
         self, tree: Tree, options: AnnotationOptions, found: Findings, table: Table | None = None
     ) -> None:
-        header = table.header if table else []
         self._table = table_file(tree).path
         self._images = Tree(options.image_root) if options.image_root else tree
         self._options, self._found = options, found
         self._entries: dict[str, Entry] = {}
         self._items: dict[str, tuple[Item, list[int]]] = {}
-        self._group = column(header, [plain(options.group_by or "")] if options.group_by else [])
+        self._group = (
+            table.place_of([plain(options.group_by)]) if table and options.group_by else None
+        )
         found.grouped_by_column |= self._group is not None
+        self._owner = OwnerColumn.find(table) if table and not options.group_by else None
         self._split = find_split_column(table, options.split_column) if table else None
         if self._split:
-            found.notes.append(f"The column {header[self._split.place]} gives the table's splits.")
+            found.notes.append(f"The column {self._split.header} gives the table's splits.")
         elif options.split_column:
             raise UsageError(f"{tree.path} has no header, so leave --split-column out.")
 
@@ -50,9 +53,13 @@ class ImageRows:
             )
         item.data.append(row)
         lines.append(line)
+        if self._owner:
+            self._owner.add(entry.name, cells)
 
-    def items(self, labels: Callable[[Item], Iterable[str]] = lambda _: ()) -> Iterator[Item]:
+    def items(self, labels: LabelsOf = lambda _: ()) -> Iterator[Item]:
         items = [item for item, _ in self._items.values()]
+        if self._owner:
+            items = self._owner.group(items, labels, self._found)
         group_by_folder(items, folders_within_classes(items, labels), self._options, self._found)
         for item, lines in self._items.values():
             item.lines, item.units = tuple(lines), len(lines)

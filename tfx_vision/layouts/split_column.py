@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings
-from tfx_vision.layouts.tables import Table, column, plain
+from tfx_vision.layouts.tables import Table, plain
 from tfx_vision.schemas.options import known_split
 
 _USUAL_HEADERS = ("split", "set", "subset")
@@ -16,6 +16,7 @@ _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 
 
 class SplitColumn(NamedTuple):
+    header: str
     place: int
     meaning: Callable[[str], str | None]
 
@@ -30,18 +31,17 @@ class SplitColumn(NamedTuple):
 
 def find_split_column(table: Table, name: str | None) -> SplitColumn | None:
     """The one that the user names; one with a usual header; or one whose cells name splits."""
-    place = column(table.header, [plain(name)] if name else _USUAL_HEADERS)
+    place = table.place_of([plain(name)] if name else _USUAL_HEADERS)
     if place is not None:
-        return SplitColumn(
-            place, _flag(table.header[place]) or (_any_name if name else known_split)
-        )
+        header = table.header[place]
+        return SplitColumn(header, place, _flag(header) or (_any_name if name else known_split))
     if name:
         raise UsageError(
             f"{table.path} has no column {name!r}. It has: {', '.join(table.header) or 'no header'}"
         )
     found = list(_by_content(table))
     if len(found) > 1:
-        headers = " and ".join(table.header[each.place] for each in found)
+        headers = " and ".join(each.header for each in found)
         raise UsageError(
             f"In {table.path}, {headers} could each give the splits. Name one with --split-column."
         )
@@ -49,24 +49,24 @@ def find_split_column(table: Table, name: str | None) -> SplitColumn | None:
 
 
 def _by_content(table: Table) -> Iterator[SplitColumn]:
-    for place, header in enumerate(table.header):
-        if place not in table.columns.values():
-            candidate = SplitColumn(place, _flag(header) or known_split)
-            if _gives_splits(candidate, table):
-                yield candidate
-
-
-def _gives_splits(candidate: SplitColumn, table: Table) -> bool:
-    """A few cells may be wrong; their rows are then rejected. Other columns soon fail."""
-    splits, wrong = Counter[str](), 0
-    for number, (_, cells) in enumerate(table.rows(Findings())):
-        if split := candidate.meaning(cells[candidate.place]):
-            splits[split] += 1
-        elif (wrong := wrong + 1) > 1 + number // 10:
-            return False
-    # Where most rows are valid, the word is about their quality.
-    is_quality = table.header[candidate.place] == "isvalid" and splits["eval"] > splits["train"]
-    return len(splits) > 1 and not is_quality
+    """A few cells may be wrong; their rows are then rejected. Other columns soon drop out."""
+    tallies = {
+        SplitColumn(header, place, _flag(header) or known_split): Counter[str | None]()
+        for place, header in enumerate(table.header)
+        if place not in table.columns.values()
+    }
+    for number, (_, cells) in enumerate(table.rows(Findings()) if tallies else ()):
+        for candidate, tally in list(tallies.items()):
+            tally[candidate.meaning(cells[candidate.place])] += 1
+            if tally[None] > 1 + number // 10:
+                del tallies[candidate]
+        if not tallies:
+            return
+    for candidate, tally in tallies.items():
+        # Where most rows are valid, the word is about their quality.
+        is_quality = candidate.header == "isvalid" and tally["eval"] > tally["train"]
+        if len(tally.keys() - {None}) > 1 and not is_quality:
+            yield candidate
 
 
 def _flag(header: str) -> Callable[[str], str | None] | None:

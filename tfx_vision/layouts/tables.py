@@ -101,6 +101,12 @@ class Table:
                 f"line {line} is not valid CSV ({error}); check its quotes", self.path
             ) from None
 
+    def place_of(self, names: Sequence[str]) -> int | None:
+        try:
+            return column(self.header, names)
+        except BadItem as error:
+            raise BadItem(str(error), self.path) from None
+
     def rows(self, found: Findings) -> Iterator[Row]:
         """Rows below the header, padded to its width."""
         width = max(len(self.header), max(self.columns.values()) + 1)

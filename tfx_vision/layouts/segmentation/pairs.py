@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from tfx_vision.errors import UsageError
 from tfx_vision.layouts.base import Findings, Item, Layout, own_split
-from tfx_vision.layouts.folder_groups import group_by_folder
+from tfx_vision.layouts.folder_groups import folder_of, group_by_folder
 from tfx_vision.layouts.segmentation.pair_folders import Sides, find_sides
 from tfx_vision.layouts.segmentation.pairing import pair_up
 from tfx_vision.layouts.split_folders import folder_splits
@@ -73,7 +73,7 @@ def _by_split(sides: Sides) -> dict[str | None, Sides]:
 
 def _inner_folders(items: list[Item]) -> set[str]:
     """Images that lie loose above the folders keep their own groups."""
-    folders = {posixpath.dirname(item.id) for item in items}
+    folders = set(map(folder_of, items))
     below = folders - {posixpath.commonpath(folders or [""])}
     return below if len(below) > 1 else set()
 

@@ -1,0 +1,77 @@
+"""What stays in one split, for images that lie side by side in one folder."""
+
+import numpy as np
+import pytest
+
+from tests.support import encoded, photo, records, write
+from tfx_vision.samples.files import save_image
+
+COUNT = 24
+
+
+def groups(dataset):
+    return {r["source/id"].decode(): r["source/group"].decode() for r in records(dataset)}
+
+
+def table(raw, header, rows):
+    for number in range(COUNT):
+        save_image(raw / f"{number}.png", photo(number, (8, 8)))
+    return write(raw / "a.csv", "\n".join([header, *rows]))
+
+
+@pytest.mark.parametrize("header", ["patient_id", "Lesion ID", "video"])
+@pytest.mark.parametrize(("task", "corners"), [("classification", ""), ("boxes", ",1,1,5,5")])
+def test_no_patient_of_a_table_lands_in_two_splits(convert, raw, header, task, corners):
+    rows = [f"{n}.png,{'ab'[n % 2]},p{n // 4}{corners}" for n in range(COUNT)]
+    columns = f"path,label,{header}" + ",xmin,ymin,xmax,ymax" * bool(corners)
+    dataset = convert(task, table(raw, columns, rows), max_reject_fraction=0)
+    train, held_out = (
+        {int(r["source/id"][:-4]) // 4 for r in records(dataset, split)}
+        for split in ("train", "eval")
+    )
+    assert train and held_out and train ^ held_out == set(range(6))
+    assert any("with the same" in note for note in dataset.manifest.notes)
+
+
+def test_images_of_no_known_patient_are_drawn_apart(convert, raw):
+    rows = [f"{n}.png,a,{['p1', 'p2', '', 'N/A'][n % 4]}" for n in range(COUNT)]
+    source = table(raw, "path,label,patient", rows)
+    assert groups(convert("classification", source)) == {
+        f"{n}.png": f"p{n % 4 + 1}" if n % 4 < 2 else f"{n}.png" for n in range(COUNT)
+    }
+    assert len(set(groups(convert("classification", source, group_by=".+")).values())) == COUNT
+
+
+def test_subjects_that_are_the_classes_are_not_groups(convert, raw):
+    rows = [f"{n}.png,person{n % 3},{n % 3}" for n in range(COUNT)]
+    dataset = convert("classification", table(raw, "path,label,subject_id", rows))
+    assert len(set(groups(dataset).values())) == COUNT
+
+
+def test_subjects_that_share_images_are_not_groups(convert, raw):
+    rows = [f"{n}.png,face,{n % 3 + box},1,1,5,5" for n in range(COUNT) for box in (0, 1)]
+    source = table(raw, "path,label,subject_id,xmin,ymin,xmax,ymax", rows)
+    assert len(set(groups(convert("boxes", source, max_reject_fraction=0)).values())) == COUNT
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("clip{}_frame{:04}", 6),
+        ("patient{}_frame01_slice_{}", 6),
+        ("Scan {} Slice {}", 6),
+        ("chair{}_wireframe{}", COUNT),
+    ],
+)
+@pytest.mark.parametrize("task", ["classification", "segmentation"])
+def test_frames_and_slices_are_grouped_by_what_they_are_cut_from(convert, raw, name, count, task):
+    folder = "images" if task == "segmentation" else "walking"
+    stems = [name.format(*divmod(number, 4)) for number in range(COUNT)]
+    for number, stem in enumerate(stems):
+        save_image(raw / folder / f"{stem}.png", photo(number, (8, 8)))
+        if task == "segmentation":
+            write(raw / "masks" / f"{stem}.png", encoded(np.ones((8, 8), np.uint8)))
+    found = groups(convert(task, raw, max_reject_fraction=0))
+    in_order = [found[f"{folder}/{stem}.png"] for stem in stems]
+    each = COUNT // count
+    assert len(set(in_order)) == count and in_order == list(np.repeat(in_order[::each], each))

@@ -1,0 +1,50 @@
+"""The column of a table that says which patient or video each image is from."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from tfx_vision.layouts.base import Findings, Item
+from tfx_vision.layouts.tables import Table, plain
+
+# Widest first: a patient has studies, and a study lesions.
+_HEADERS = (
+    "patientid", "patient", "subjectid", "caseid", "studyid", "lesionid", "videoid", "videoname",
+    "video", "sequenceid", "seqid",
+)  # fmt: skip
+_UNKNOWN = ("", "na", "nan", "none", "null", "unknown")
+
+LabelsOf = Callable[[Item], Iterable[str]]
+
+
+class OwnerColumn:
+    def __init__(self, header: str, place: int) -> None:
+        self._header, self._place = header, place
+        self._owners: dict[str, set[str]] = defaultdict(set)
+
+    @classmethod
+    def find(cls, table: Table) -> "OwnerColumn | None":
+        place = table.place_of(_HEADERS)
+        return None if place is None else cls(table.header[place], place)
+
+    def add(self, image: str, cells: Sequence[str]) -> None:
+        if plain(cells[self._place]) not in _UNKNOWN:
+            self._owners[image].add(cells[self._place])
+
+    def group(self, items: list[Item], labels: LabelsOf, found: Findings) -> list[Item]:
+        """Returns the items that it leaves as they are."""
+        by_class: dict[str, set[str]] = defaultdict(set)
+        owned = [item for item in items if item.id in self._owners]
+        for item in owned:
+            for label in labels(item):
+                by_class[label] |= self._owners[item.id]
+        # As in face recognition, where eval needs other pictures of the same people.
+        are_classes = all(len(owners) == 1 for owners in by_class.values())
+        if are_classes or any(len(owners) > 1 for owners in self._owners.values()):
+            return items
+        for item in owned:
+            (item.group,) = self._owners[item.id]
+        found.notes.append(
+            f"Images with the same {self._header} stay in one split; "
+            "--group-by '.+' draws each image apart."
+        )
+        return [item for item in items if item.id not in self._owners]
