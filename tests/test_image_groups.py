@@ -60,6 +60,7 @@ def test_subjects_that_share_images_are_not_groups(convert, raw):
         ("clip{}_frame{:04}", 6),
         ("patient{}_frame01_slice_{}", 6),
         ("Scan {} Slice {}", 6),
+        ("scene{}-tile-{}", 6),
         ("chair{}_wireframe{}", COUNT),
     ],
 )
@@ -75,3 +76,12 @@ def test_frames_and_slices_are_grouped_by_what_they_are_cut_from(convert, raw, n
     in_order = [found[f"{folder}/{stem}.png"] for stem in stems]
     each = COUNT // count
     assert len(set(in_order)) == count and in_order == list(np.repeat(in_order[::each], each))
+
+
+def test_augmented_copies_stay_with_their_originals(convert, raw):
+    copies = ["{}_flip.jpg", "{}_flipLR.png", "{}_Rot90_hflip.jpg", "{}_270deg.jpg", "aug_{}.jpg"]
+    expected = {f"a/{c.format(n)}": f"a/{n}.jpg" for n in (1, 12) for c in ["{}.jpg", *copies]}
+    expected |= {name: name for name in ("a/black_rot_1.jpg", "a/black_rot_2.jpg", "b/1_flip.jpg")}
+    for number, name in enumerate(expected):
+        save_image(raw / name, photo(number, (8, 8)))
+    assert groups(convert("classification", raw)) == expected

@@ -11,6 +11,7 @@ import xxhash
 
 from tfx_vision.conversion.converter import Recipe, converter_class
 from tfx_vision.errors import BadItem, DataError, UsageError
+from tfx_vision.layouts.augmented_copies import group_with_originals
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.split_folders import folder_splits
 from tfx_vision.layouts.tree import Tree, join
@@ -129,6 +130,8 @@ def _scan(
         )
     _add_folder_splits(items)
     regrouped = found.grouped_by_column or _regroup(items, tree, options.group_by, found)
+    if not regrouped:
+        group_with_originals(items, found)
     for item in items:
         if source.prefix:
             item.id = join(source.prefix, item.id)

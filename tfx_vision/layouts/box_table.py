@@ -161,8 +161,9 @@ def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
     if fractions and "x" not in given:
         _refuse_unnamed_centres(table)
     path, label_place = table.columns["path"], table.columns.get("label")
+    name_of = str if options.classes else tables.class_name
     for line, cells, box in _parse(table, found):
-        label = _ONLY_CLASS if label_place is None else cells[label_place]
+        label = _ONLY_CLASS if label_place is None else name_of(cells[label_place])
         try:
             if box is None:
                 if label_place is not None and label:
@@ -170,7 +171,7 @@ def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
                 rows.add(line, cells[path], None, cells)
                 continue
             if not label:
-                raise BadItem("has a box but no class; fill it in")
+                raise BadItem("has a box but no class; fill it in, or list its name in --classes")
             if (
                 not options.box_units
                 and fractions != (max(box) < _LARGEST_FRACTION)

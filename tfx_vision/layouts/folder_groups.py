@@ -10,7 +10,7 @@ from tfx_vision.schemas.options import Options
 
 # Fewer are more often kinds of a class, such as day and night.
 _MANY_FOLDERS = 5
-_PART_OF = re.compile(r"(.+?)[-_. ](?:frame|slice)[-_ ]?\d", re.IGNORECASE)
+_PART_OF = re.compile(r"(.+?)[-_. ](?:frame|slice|tile|patch)[-_ ]?\d", re.IGNORECASE)
 
 
 def folder_of(item: Item) -> str:

@@ -8,7 +8,7 @@ from tfx_vision.layouts.folder_groups import folders_within_classes, group_by_fo
 from tfx_vision.layouts.owner_column import LabelsOf, OwnerColumn
 from tfx_vision.layouts.split_column import find_split_column
 from tfx_vision.layouts.tables import Table, names_image, plain, table_file
-from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.layouts.tree import Entry, Tree, join
 from tfx_vision.schemas.options import AnnotationOptions
 
 
@@ -22,6 +22,7 @@ class ImageRows:
         self._images = Tree(options.image_root) if options.image_root else tree
         self._options, self._found = options, found
         self._entries: dict[str, Entry] = {}
+        self._likely_roots: list[str] | None = None
         self._items: dict[str, tuple[Item, list[int]]] = {}
         self._group = (
             table.place_of([plain(options.group_by)]) if table and options.group_by else None
@@ -69,8 +70,16 @@ class ImageRows:
         if not written:
             raise BadItem("names no image; fill in the path or remove the row")
         name = self._images.relative(written)
+        if entry := self._find(name):
+            return entry
+        if self._likely_roots is None:
+            self._likely_roots = [f for f in self._images.folders() if self._find(join(f, name))]
+        remedy = "correct the path or --image-root"
+        if len(self._likely_roots) == 1 and self._find(join(self._likely_roots[0], name)):
+            remedy = f"try --image-root {self._images.path_of(self._likely_roots[0])}"
+        raise BadItem(f"{written} is not in {self._images.root}; {remedy}")
+
+    def _find(self, name: str) -> Entry | None:
         # Open Images and Kaggle give ids without a suffix.
-        for suffix in ("",) if names_image(name) else ("", ".jpg", ".jpeg", ".png"):
-            if entry := self._images.find(name + suffix):
-                return entry
-        raise BadItem(f"{written} is not in {self._images.root}; correct the path or --image-root")
+        suffixes = ("",) if names_image(name) else ("", ".jpg", ".jpeg", ".png")
+        return next(filter(None, (self._images.find(name + suffix) for suffix in suffixes)), None)

@@ -1,6 +1,7 @@
 """A `path,label` CSV."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterator
 
 from tfx_vision.errors import BadItem
@@ -9,7 +10,9 @@ from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.image_rows import ImageRows
 from tfx_vision.layouts.tables import Columns, Table
 from tfx_vision.layouts.tree import Tree
-from tfx_vision.schemas.options import AnnotationOptions
+from tfx_vision.schemas.tasks.classification import ClassificationOptions
+
+_TOO_MANY_FOR_ONE_EACH = 10
 
 
 def _by_header(header: list[str]) -> Columns | None:
@@ -25,26 +28,38 @@ def _by_shape(cells: list[str]) -> Columns | None:
     return {"path": images.index(True), "label": images.index(False)}
 
 
-def scan(tree: Tree, options: AnnotationOptions, found: Findings) -> Iterator[Item]:
+def scan(tree: Tree, options: ClassificationOptions, found: Findings) -> Iterator[Item]:
     """`Item.data` is the class name."""
     table = Table(tables.table_file(tree), _by_header, _by_shape, "Head the columns path and label")
     rows = ImageRows(tree, options, found, table)
+    name_of = str if options.classes else tables.class_name
     for line, cells in table.rows(found):
         try:
-            rows.add(line, cells[table.columns["path"]], cells[table.columns["label"]], cells)
+            label = name_of(cells[table.columns["label"]])
+            rows.add(line, cells[table.columns["path"]], label, cells)
         except BadItem as error:
             found.reject(table.path, str(error), line)
+    images = Counter[str]()
     for item in rows.items(lambda item: item.data):
         label, *others = sorted(set(item.data))
         if others:
             reason = f"{item.id} has the labels {[label, *others]}; keep one row for it"
             found.reject(table.path, reason, item.lines[-1])
         elif not label and item.split != "test":
-            found.reject(table.path, f"{item.id} has no label; fill it in", item.lines[0])
+            reason = f"{item.id} has no label; fill it in, or list its name in --classes"
+            found.reject(table.path, reason, item.lines[0])
         else:
             item.data, item.labelled = label or None, bool(label)
-            found.classes_seen.update([label] if label else [])
+            images.update([label] if label else [])
             yield item
+    are_known = options.classes or found.classes_seen.issuperset(images)
+    if images.total() == len(images) >= _TOO_MANY_FOR_ONE_EACH and not are_known:
+        raise BadItem(
+            f"gives each image a class of its own, such as {min(images)!r}. Head the column of "
+            "classes `label`; or, if these are the classes, list them in --classes",
+            table.path,
+        )
+    found.classes_seen.update(images)
 
 
 def detect(tree: Tree) -> bool:

@@ -27,6 +27,9 @@ _SEPARATORS = ",;\t| "
 _TITLE_ROWS = 50
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_WHOLE_FLOAT = re.compile(r"(\d+)[.,]0+")
+# What pandas, R, Excel and databases write in a cell that has no value.
+_NO_VALUE = frozenset({"NaN", "nan", "NA", "<NA>", "N/A", "#N/A", "NULL", "null"})
 
 Columns = dict[str, int]
 Row = tuple[int, list[str]]
@@ -43,6 +46,13 @@ def column(header: Sequence[str], names: Sequence[str]) -> int | None:
     if name and header.count(name) > 1:
         raise BadItem(f"has two columns named {name}; rename or remove one")
     return None if name is None else header.index(name)
+
+
+def class_name(cell: str) -> str:
+    """A column of ids with one gap is saved as floats. Empty if the cell has no value."""
+    if whole := _WHOLE_FLOAT.fullmatch(cell):
+        return whole[1]
+    return "" if cell in _NO_VALUE else cell
 
 
 def names_image(cell: str) -> bool:
