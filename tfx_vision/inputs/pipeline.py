@@ -137,7 +137,7 @@ def _examples(
         return example, marks, [tf.random.fold_in(seed, n) for n in range(len(functions))]
 
     def finish(*passed: tf.Tensor) -> Batch:
-        example, marks, seeds = hoisted.for_example(*passed)
+        example, marks, seeds = _traced(hoisted.for_example)(*passed)
         for function, seed in zip(functions, seeds, strict=True):
             example = dict(function(example, seed))
         return example | marks
