@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.support import batches, photo
+from tests.support import batches, photo, python
 from tfx_vision.inputs.draws import Draws, units_of
 from tfx_vision.inputs.fetching import Share, fetch
 from tfx_vision.inputs.hoisting import Hoisted
@@ -78,9 +78,22 @@ def test_only_small_exact_arithmetic_moves_to_the_chunk():
         "root": [1, 2],
         "sliced": [6, 8],
     }
-    graph = tf.function(hoisted.for_example).get_concrete_function(*rows.element_spec).graph
+    graph = hoisted.for_example.graph
     left = {op.type for op in graph.get_operations()} - {"Const", "Identity", "Placeholder"}
     assert left == {"Substr", "Sqrt", "StridedSlice"}
+
+
+def test_a_users_function_can_be_debugged_eagerly(mixed):
+    script = (
+        "import sys, tensorflow as tf, tfx_vision\n"
+        "tf.data.experimental.enable_debug_mode()\n"
+        "def show(example, seed):\n"
+        "    if tf.executing_eagerly():\n"
+        "        print(example['image'].numpy().shape)\n"
+        "    return example\n"
+        "next(iter(tfx_vision.input_fn(sys.argv[1], batch_size=1, size=(4, 6), augment=show)))"
+    )
+    assert python(script, mixed.path).startswith("(4, 6, 3)")
 
 
 def test_draws_are_uniform_and_independent_of_each_other_and_of_neighbours():

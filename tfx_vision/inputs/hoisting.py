@@ -25,8 +25,8 @@ class Hoisted:
     """A function of one example, as `for_chunk` on many of them and then `for_example` on each."""
 
     def __init__(self, function: Callable[..., Any], chunk_spec: Sequence[Any]) -> None:
-        specs = tf.nest.map_structure(lambda s: tf.TensorSpec(s.shape[1:], s.dtype), chunk_spec)
-        self._traced = tf.function(function, autograph=False).get_concrete_function(*specs)
+        specs = _rows_of(chunk_spec)
+        self._traced = _trace(function, specs)
         self._graph = self._traced.graph.as_graph_def()
         self._arguments = self._traced.inputs[: len(tf.nest.flatten(specs))]
         ops = self._traced.graph.get_operations()
@@ -34,8 +34,11 @@ class Hoisted:
         self._late = _needed(self._traced.outputs, early)
         passed = {t.name: t for op in ops if op in self._late for t in op.inputs if t.op in early}
         self._passed = list(passed.values())
+        # Traced here, since tf.data's debug mode would run them eagerly, with no graph to copy to.
+        self.for_chunk = _trace(self._for_chunk, chunk_spec)
+        self.for_example = _trace(self._for_example, _rows_of(self.for_chunk.structured_outputs))
 
-    def for_chunk(self, *chunk: Any) -> tuple[tf.Tensor, ...]:
+    def _for_chunk(self, *chunk: Any) -> tuple[tf.Tensor, ...]:
         values = dict(zip(_names(self._arguments), tf.nest.flatten(chunk), strict=True))
         made = [tensor for tensor in self._passed if tensor.name not in values]
         ops = _needed(made, {tensor.op for tensor in self._arguments})
@@ -47,7 +50,7 @@ class Hoisted:
         values |= dict(zip(_names(made), results, strict=True))
         return tuple(values[tensor.name] for tensor in self._passed)
 
-    def for_example(self, *passed: tf.Tensor) -> Any:
+    def _for_example(self, *passed: tf.Tensor) -> Any:
         traced = self._traced
         fed = _names([*self._passed, *traced.inputs[len(self._arguments) :]])
         given = dict(zip(fed, [*passed, *map(tf.identity, traced.captured_inputs)], strict=True))
@@ -72,6 +75,14 @@ class Hoisted:
         for result, tensor in zip(results, wanted, strict=True):
             result.set_shape(tensor.shape)
         return results
+
+
+def _rows_of(chunk: Any) -> Any:
+    return tf.nest.map_structure(lambda part: tf.TensorSpec(part.shape[1:], part.dtype), chunk)
+
+
+def _trace(function: Callable[..., Any], specs: Sequence[Any]) -> Any:
+    return tf.function(function, autograph=False).get_concrete_function(*specs)
 
 
 def _hoistable(ops: Iterable[tf.Operation], arguments: Iterable[tf.Tensor]) -> set[tf.Operation]:

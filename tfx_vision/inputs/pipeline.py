@@ -137,13 +137,13 @@ def _examples(
         return example, marks, [tf.random.fold_in(seed, n) for n in range(len(functions))]
 
     def finish(*passed: tf.Tensor) -> Batch:
-        example, marks, seeds = _traced(hoisted.for_example)(*passed)
+        example, marks, seeds = hoisted.for_example(*passed)
         for function, seed in zip(functions, seeds, strict=True):
             example = dict(function(example, seed))
         return example | marks
 
     hoisted = Hoisted(prepare, chunks.element_spec)
-    planned = chunks.map(_traced(hoisted.for_chunk)).unbatch()
+    planned = chunks.map(_traced(lambda *chunk: hoisted.for_chunk(*chunk))).unbatch()
     return planned.map(_traced(finish, functions), 4 * threads, deterministic=True)
 
 
