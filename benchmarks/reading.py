@@ -4,6 +4,7 @@ import itertools
 import pickle
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -139,6 +140,7 @@ def _grain(files: list[str], work: Path) -> float:
         "run",
         "--no-project",
         "--isolated",
+        f"--python={sys.executable}",
         "--with",
         "grain",
         "--with",
