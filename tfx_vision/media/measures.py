@@ -11,6 +11,8 @@ from tfx_vision.media.geometry import Array, resize
 
 _THUMBNAIL = (32, 32)
 _SMALL_PIXELS = 128 * 128
+# OpenCV 5 measures three channels at once twice as fast as 4 does, and splits them more slowly.
+_NORMS_ARE_FASTER = cv2.getVersionMajor() < 5
 # The DCT's lowest rows, as whole numbers: their products are exact, and so alike on every machine.
 _COSINES = np.rint(2**16 * np.cos(np.pi * np.outer(np.arange(16), np.arange(0.5, 32) / 32)))
 
@@ -48,6 +50,12 @@ def measure(pixels: Array, luma: Array | None = None) -> Measures:
 def _totals(pixels: Array) -> tuple[list[int], list[int]]:
     """Each channel's exact sum, and sum of squares."""
     count = pixels.size // 3
+    if _NORMS_ARE_FASTER and count > _SMALL_PIXELS:
+        planes = cv2.split(pixels)
+        return (
+            [round(cv2.norm(plane, cv2.NORM_L1)) for plane in planes],
+            [round(cv2.norm(plane, cv2.NORM_L2SQR)) for plane in planes],
+        )
     means, spreads = cv2.meanStdDev(pixels)
     sums, squares = [], []
     for (mean,), (spread,) in zip(means.tolist(), spreads.tolist(), strict=True):
