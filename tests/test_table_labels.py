@@ -23,6 +23,11 @@ def test_ids_saved_as_floats_are_the_same_classes(convert, raw, task):
     assert ["fill it in" in reason for reason in reasons(saved).values()] == [True]
 
 
+def test_thousands_are_not_taken_for_decimals(convert, raw):
+    dataset = convert("classification", table(raw, ["10", '"10,000"', "10.000"]))
+    assert dataset.class_names == ["10", "10,000", "10.000"]
+
+
 def test_listed_classes_are_taken_as_written(convert, raw):
     classes = write(raw.parent / "classes.txt", "NA\n1.0\n")
     dataset = convert("classification", table(raw, ["1.0", "NA"]), classes=classes)

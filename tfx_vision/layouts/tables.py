@@ -27,7 +27,8 @@ _SEPARATORS = ",;\t| "
 _TITLE_ROWS = 50
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_WHOLE_FLOAT = re.compile(r"(\d+)[.,]0+")
+# Three zeros may be thousands, as on a banknote.
+_WHOLE_FLOAT = re.compile(r"(\d+)[.,](?!000$)0+")
 # What pandas, R, Excel and databases write in a cell that has no value.
 _NO_VALUE = frozenset({"NaN", "nan", "NA", "<NA>", "N/A", "#N/A", "NULL", "null"})
 
