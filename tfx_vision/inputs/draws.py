@@ -1,6 +1,6 @@
 """An example's random choices: a pure function of the seed and its position."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -13,11 +13,16 @@ _MOST_DRAWS = 12
 _LEVELS = 2**24
 
 
-def units_of(seeds: tf.Tensor) -> tf.Tensor:
-    """Numbers from 0 to under 1 for each seed. TensorFlow's random operations take only one."""
+def hashes_of(seeds: tf.Tensor, uses: Sequence[str], below: int) -> tf.Tensor:
+    """A whole number for each seed and use. TensorFlow's random operations take only one seed."""
     names = tf.strings.reduce_join(tf.strings.as_string(seeds), -1, keepdims=True, separator="/")
-    names += [f"/{number}" for number in range(_MOST_DRAWS)]
-    return tf.cast(tf.strings.to_hash_bucket_fast(names, _LEVELS), tf.float32) / _LEVELS
+    return tf.strings.to_hash_bucket_fast(names + list(uses), below)
+
+
+def units_of(seeds: tf.Tensor) -> tf.Tensor:
+    """Numbers from 0 to under 1 for each seed."""
+    uses = [f"/{number}" for number in range(_MOST_DRAWS)]
+    return tf.cast(hashes_of(seeds, uses, _LEVELS), tf.float32) / _LEVELS
 
 
 class Draws:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings
 from tfx_vision.layouts.tables import Table, plain
-from tfx_vision.schemas.options import known_split
+from tfx_vision.schemas.options import SPLIT_NAME, known_split
 
 _USUAL_HEADERS = ("split", "set", "subset")
 _FLAG_HEADER = re.compile(r"is(\w+?)(?:image|set)?")
@@ -79,5 +79,4 @@ def _flag(header: str) -> Callable[[str], str | None] | None:
 
 
 def _any_name(cell: str) -> str | None:
-    is_plain = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", cell)
-    return known_split(cell) or (cell.lower() if is_plain else None)
+    return known_split(cell) or (cell.lower() if SPLIT_NAME.fullmatch(cell) else None)

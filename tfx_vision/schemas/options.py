@@ -18,7 +18,7 @@ Side = Annotated[int, Meta(ge=1, le=65_500)]  # JPEG's own limit.
 Size = tuple[int, int]
 """(height, width)."""
 
-_SPLIT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")  # What TFX accepts.
+SPLIT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")  # What TFX accepts.
 _SHARD_PREFIX = re.compile(r"[A-Za-z0-9][\w.-]*")
 _SPLIT_ALIASES = {
     "train": "train",
@@ -103,7 +103,7 @@ class Options(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=T
         if self.height and self.width and self.height * self.width > MAX_PIXELS:
             raise ValueError(f"--height x --width is over the limit of {MAX_PIXELS:,} pixels")
         for name, weight in (self.splits or {}).items():
-            if not _SPLIT_NAME.fullmatch(name) or not 0 < weight < math.inf:
+            if not SPLIT_NAME.fullmatch(name) or not 0 < weight < math.inf:
                 raise ValueError(
                     f"--splits has {name}={weight:g}; give plain names and weights above 0, "
                     "such as train=9,eval=1"

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tfx_vision.errors import UsageError
 from tfx_vision.inputs.decoding import Parsed
-from tfx_vision.inputs.draws import Draws, Number
+from tfx_vision.inputs.draws import Draws, Number, hashes_of
 from tfx_vision.inputs.geometry import to_bytes
 from tfx_vision.inputs.reader import Batch, Reader, Sampler
 from tfx_vision.inputs.scalars import branch, is_static, larger, nearest, real, smaller
@@ -123,10 +123,7 @@ class TrackingReader(Reader):
             return tf.searchsorted(timeline, times, side="right", out_type=tf.int64) - 1
 
         def sample(examples: tf.Tensor, seeds: tf.Tensor) -> tf.Tensor:
-            names = tf.strings.reduce_join(tf.strings.as_string(seeds), 1, separator="/")
-            for_gap, for_start = (
-                tf.strings.to_hash_bucket_fast(names + use, 2**62) for use in ("gap", "start")
-            )
+            for_gap, for_start = tf.unstack(hashes_of(seeds, ("gap", "start"), 2**62), axis=1)
             first, last = tf.gather(bounds, examples), tf.gather(bounds, examples + 1) - 1
             end = tf.gather(timeline, last)
             longest = tf.minimum(end - tf.gather(timeline, first), self._max_gap)
