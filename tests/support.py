@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 import tfx_vision
+from tfx_vision.samples.files import save_image
 from tfx_vision.samples.scenes import texture
 
 ROOT = Path(__file__).parents[1]
@@ -88,6 +89,13 @@ def write(path, data):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data.encode() if isinstance(data, str) else data)
     return path
+
+
+def picture_table(folder, header, rows, pictures="."):
+    """A CSV, and the picture N.png for each row that starts with the number N."""
+    for number in {int(row.partition(",")[0]) for row in rows}:
+        save_image(folder / pictures / f"{number}.png", photo(number, (8, 8)))
+    return write(folder / "a.csv", "\n".join([f"id,{header}", *rows]))
 
 
 def flo(vectors):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support import encoded, photo, records, write
+from tests.support import encoded, photo, picture_table, records, write
 from tfx_vision.samples.files import save_image
 
 COUNT = 24
@@ -13,18 +13,12 @@ def groups(dataset):
     return {r["source/id"].decode(): r["source/group"].decode() for r in records(dataset)}
 
 
-def table(raw, header, rows):
-    for number in range(COUNT):
-        save_image(raw / f"{number}.png", photo(number, (8, 8)))
-    return write(raw / "a.csv", "\n".join([header, *rows]))
-
-
 @pytest.mark.parametrize("header", ["patient_id", "Lesion ID", "video"])
 @pytest.mark.parametrize(("task", "corners"), [("classification", ""), ("boxes", ",1,1,5,5")])
 def test_no_patient_of_a_table_lands_in_two_splits(convert, raw, header, task, corners):
-    rows = [f"{n}.png,{'ab'[n % 2]},p{n // 4}{corners}" for n in range(COUNT)]
-    columns = f"path,label,{header}" + ",xmin,ymin,xmax,ymax" * bool(corners)
-    dataset = convert(task, table(raw, columns, rows), max_reject_fraction=0)
+    rows = [f"{n},{'ab'[n % 2]},p{n // 4}{corners}" for n in range(COUNT)]
+    columns = f"label,{header}" + ",xmin,ymin,xmax,ymax" * bool(corners)
+    dataset = convert(task, picture_table(raw, columns, rows), max_reject_fraction=0)
     train, held_out = (
         {int(r["source/id"][:-4]) // 4 for r in records(dataset, split)}
         for split in ("train", "eval")
@@ -34,8 +28,8 @@ def test_no_patient_of_a_table_lands_in_two_splits(convert, raw, header, task, c
 
 
 def test_images_of_no_known_patient_are_drawn_apart(convert, raw):
-    rows = [f"{n}.png,a,{['p1', 'p2', '', 'N/A'][n % 4]}" for n in range(COUNT)]
-    source = table(raw, "path,label,patient", rows)
+    rows = [f"{n},a,{['p1', 'p2', '', 'N/A'][n % 4]}" for n in range(COUNT)]
+    source = picture_table(raw, "label,patient", rows)
     assert groups(convert("classification", source)) == {
         f"{n}.png": f"p{n % 4 + 1}" if n % 4 < 2 else f"{n}.png" for n in range(COUNT)
     }
@@ -43,14 +37,14 @@ def test_images_of_no_known_patient_are_drawn_apart(convert, raw):
 
 
 def test_subjects_that_are_the_classes_are_not_groups(convert, raw):
-    rows = [f"{n}.png,person{n % 3},{n % 3}" for n in range(COUNT)]
-    dataset = convert("classification", table(raw, "path,label,subject_id", rows))
+    rows = [f"{n},person{n % 3},{n % 3}" for n in range(COUNT)]
+    dataset = convert("classification", picture_table(raw, "label,subject_id", rows))
     assert len(set(groups(dataset).values())) == COUNT
 
 
 def test_subjects_that_share_images_are_not_groups(convert, raw):
-    rows = [f"{n}.png,face,{n % 3 + box},1,1,5,5" for n in range(COUNT) for box in (0, 1)]
-    source = table(raw, "path,label,subject_id,xmin,ymin,xmax,ymax", rows)
+    rows = [f"{n},face,{n % 3 + box},1,1,5,5" for n in range(COUNT) for box in (0, 1)]
+    source = picture_table(raw, "label,subject_id,xmin,ymin,xmax,ymax", rows)
     assert len(set(groups(convert("boxes", source, max_reject_fraction=0)).values())) == COUNT
 
 

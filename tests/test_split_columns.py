@@ -1,19 +1,16 @@
 import pytest
 
 import tfx_vision
-from tests.support import photo, reasons, records, write
-from tfx_vision.samples.files import save_image
+from tests.support import picture_table, reasons, records
 
 
 def table(raw, header, cells):
-    for number in range(len(cells)):
-        save_image(raw / f"{number:02}.png", photo(number, (8, 8)))
-    rows = [f"{number:02}.png,train,{cell}" for number, cell in enumerate(cells)]
-    return write(raw / "a.csv", "\n".join([f"path,label,{header}", *rows]))
+    rows = [f"{number},train,{cell}" for number, cell in enumerate(cells)]
+    return picture_table(raw, f"label,{header}", rows)
 
 
 def numbers(dataset, split):
-    return [int(record["source/id"][:2]) for record in records(dataset, split)]
+    return [int(record["source/id"][:-4]) for record in records(dataset, split)]
 
 
 @pytest.mark.parametrize(

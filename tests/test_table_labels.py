@@ -1,7 +1,7 @@
 import pytest
 
 import tfx_vision
-from tests.support import photo, reasons, records, write
+from tests.support import photo, picture_table, reasons, records, write
 from tfx_vision.samples.files import save_image
 
 CORNERS = {"classification": ("", ""), "boxes": (",xmin,ymin,xmax,ymax", ",1,1,5,5")}
@@ -9,10 +9,8 @@ CORNERS = {"classification": ("", ""), "boxes": (",xmin,ymin,xmax,ymax", ",1,1,5
 
 def table(raw, labels, task="classification", folder="."):
     header, corners = CORNERS[task]
-    for number in range(len(labels)):
-        save_image(raw / folder / f"{number}.png", photo(number, (8, 8)))
     rows = [f"{number},{label}{corners}" for number, label in enumerate(labels)]
-    return write(raw / "a.csv", "\n".join(["id,label" + header, *rows]))
+    return picture_table(raw, "label" + header, rows, folder)
 
 
 @pytest.mark.parametrize("task", CORNERS)
@@ -49,3 +47,35 @@ def test_an_eval_table_may_hold_one_image_of_each_class(convert, raw):
     names = list("abcdefghijkl")
     source, held_out = table(raw / "train", names * 2), table(raw / "val", names)
     assert convert("classification", source, eval_input=held_out).counts["eval"] == 12
+
+
+@pytest.mark.parametrize("both", ["scab rust", "rust|scab", '"scab, rust"'])
+def test_cells_that_list_several_classes_are_refused(convert, raw, both):
+    source = table(raw, ["scab", "rust", "healthy", both] * 2)
+    with pytest.raises(tfx_vision.DataError, match=r"a\.csv gives some images several classes"):
+        convert("classification", source)
+    names = ["scab", "rust", "healthy", both.strip('"')]
+    classes = write(raw.parent / "classes.txt", "\n".join(names))
+    assert convert("classification", source, classes=classes).class_names == names
+
+
+def test_one_class_among_many_may_be_named_after_two_others(convert, raw):
+    names = ["bus", "car", "fire", "fire truck", "tram", "truck"]
+    assert convert("classification", table(raw, names * 2)).class_names == names
+
+
+@pytest.mark.parametrize("row", ["No finding,,,,", "0,NaN,NaN,NaN,NaN", "NA,NA,NA,NA,NA"])
+def test_a_row_that_says_none_is_an_image_without_objects(convert, raw, row):
+    header, first = "label,xmin,ymin,xmax,ymax", "1,nodule,1,1,5,5"
+    clean = convert("boxes", picture_table(raw, header, ["0,,,,,", first]))
+    saved = convert("boxes", picture_table(raw, header, [f"0,{row}", first]))
+    assert saved.class_names == ["nodule"] and not reasons(saved)
+    assert records(saved) == records(clean) and len(records(saved)) == 2
+
+
+@pytest.mark.parametrize("label", ["0", "nodule"])
+def test_a_real_class_without_its_box_is_rejected(convert, raw, label):
+    rows = [f"0,{label},,,,", "1,0,1,1,5,5"]
+    dataset = convert("boxes", picture_table(raw, "label,xmin,ymin,xmax,ymax", rows))
+    assert [record["source/id"] for record in records(dataset)] == [b"1.png"]
+    assert ["a class but no box" in reason for reason in reasons(dataset).values()] == [True]

@@ -38,6 +38,8 @@ _CORNERS, _CENTRE, _ORIGIN = (
 )
 _FORMS = (_CORNERS, _CENTRE, _ORIGIN)
 _ONLY_CLASS = "object"
+# What a row without a box may give as its class, if no box has that class.
+_NO_OBJECT = ("", "0", "background", "empty", "negative", "nofinding", "none", "noobject", "normal")
 # A fraction may overshoot its image a little; a box in pixels reaches further than this.
 _LARGEST_FRACTION = 2
 _PROBED_ROWS = 1000
@@ -112,11 +114,8 @@ def _parse(table: Table, found: Findings) -> Iterator[tuple[int, list[str], Corn
     places = [table.columns[role] for role in form]
     for line, cells in table.rows(found):
         try:
-            yield (
-                line,
-                cells,
-                _corners(table, form, cells) if any(cells[p] for p in places) else None,
-            )
+            has_box = any(tables.has_value(cells[place]) for place in places)
+            yield line, cells, _corners(table, form, cells) if has_box else None
         except BadItem as error:
             found.reject(table.path, str(error), line)
 
@@ -161,15 +160,16 @@ def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
     if fractions and "x" not in given:
         _refuse_unnamed_centres(table)
     path, label_place = table.columns["path"], table.columns.get("label")
-    name_of = str if options.classes else tables.class_name
+    boxless = []
     for line, cells, box in _parse(table, found):
-        label = _ONLY_CLASS if label_place is None else name_of(cells[label_place])
+        if label_place is None:
+            label = _ONLY_CLASS if box else ""
+        else:
+            label = tables.class_name(cells[label_place], bool(options.classes))
+        if box is None:
+            boxless.append((line, cells, label))
+            continue
         try:
-            if box is None:
-                if label_place is not None and label:
-                    raise BadItem("has a class but no box; fill in the box, or leave both empty")
-                rows.add(line, cells[path], None, cells)
-                continue
             if not label:
                 raise BadItem("has a box but no class; fill it in, or list its name in --classes")
             if (
@@ -182,6 +182,13 @@ def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
             stated = None if fractions else _stated_size(table, cells, box)
             rows.add(line, cells[path], (label, box, fractions, stated), cells)
             found.classes_seen.add(label)
+        except BadItem as error:
+            found.reject(table.path, str(error), line)
+    for line, cells, label in boxless:
+        try:
+            if tables.plain(label) not in _NO_OBJECT or label in found.classes_seen:
+                raise BadItem("has a class but no box; fill in the box, or leave both empty")
+            rows.add(line, cells[path], None, cells)
         except BadItem as error:
             found.reject(table.path, str(error), line)
     return rows.items(lambda item: [row[0] for row in item.data if row])

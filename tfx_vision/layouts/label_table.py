@@ -1,6 +1,7 @@
 """A `path,label` CSV."""
 
 import contextlib
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -13,6 +14,9 @@ from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.tasks.classification import ClassificationOptions
 
 _TOO_MANY_FOR_ONE_EACH = 10
+_BETWEEN_CLASSES = re.compile(r"\s*[|;,]\s*|\s+")
+# A large set of classes has a few such as `fire truck` beside `fire` and `truck`.
+_LEAST_SHARE_OF_LISTS = 0.2
 
 
 def _by_header(header: list[str]) -> Columns | None:
@@ -32,10 +36,9 @@ def scan(tree: Tree, options: ClassificationOptions, found: Findings) -> Iterato
     """`Item.data` is the class name."""
     table = Table(tables.table_file(tree), _by_header, _by_shape, "Head the columns path and label")
     rows = ImageRows(tree, options, found, table)
-    name_of = str if options.classes else tables.class_name
     for line, cells in table.rows(found):
         try:
-            label = name_of(cells[table.columns["label"]])
+            label = tables.class_name(cells[table.columns["label"]], bool(options.classes))
             rows.add(line, cells[table.columns["path"]], label, cells)
         except BadItem as error:
             found.reject(table.path, str(error), line)
@@ -52,14 +55,31 @@ def scan(tree: Tree, options: ClassificationOptions, found: Findings) -> Iterato
             item.data, item.labelled = label or None, bool(label)
             images.update([label] if label else [])
             yield item
-    are_known = options.classes or found.classes_seen.issuperset(images)
-    if images.total() == len(images) >= _TOO_MANY_FOR_ONE_EACH and not are_known:
+    if not (options.classes or found.classes_seen.issuperset(images)):
+        _require_classes(images, table.path)
+    found.classes_seen.update(images)
+
+
+def _require_classes(images: Counter[str], path: str) -> None:
+    """Refuses a column of names, and one whose cells list several classes."""
+    otherwise = "or, if these are the classes, list them in --classes"
+    if images.total() == len(images) >= _TOO_MANY_FOR_ONE_EACH:
         raise BadItem(
             f"gives each image a class of its own, such as {min(images)!r}. Head the column of "
-            "classes `label`; or, if these are the classes, list them in --classes",
-            table.path,
+            f"classes `label`; {otherwise}",
+            path,
         )
-    found.classes_seen.update(images)
+    lists = [
+        name
+        for name in images
+        if len(parts := _BETWEEN_CLASSES.split(name)) > 1 and all(part in images for part in parts)
+    ]
+    if len(lists) >= _LEAST_SHARE_OF_LISTS * len(images) > 0:
+        raise BadItem(
+            f"gives some images several classes, such as {min(lists)!r}, and this task takes one. "
+            f"Keep one for each image; {otherwise}",
+            path,
+        )
 
 
 def detect(tree: Tree) -> bool:

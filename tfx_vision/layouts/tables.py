@@ -30,7 +30,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 # Three zeros may be thousands, as on a banknote.
 _WHOLE_FLOAT = re.compile(r"(\d+)[.,](?!000$)0+")
 # What pandas, R, Excel and databases write in a cell that has no value.
-_NO_VALUE = frozenset({"NaN", "nan", "NA", "<NA>", "N/A", "#N/A", "NULL", "null"})
+_NO_VALUE = frozenset({"", "NaN", "nan", "NA", "<NA>", "N/A", "#N/A", "NULL", "null"})
 
 Columns = dict[str, int]
 Row = tuple[int, list[str]]
@@ -49,11 +49,17 @@ def column(header: Sequence[str], names: Sequence[str]) -> int | None:
     return None if name is None else header.index(name)
 
 
-def class_name(cell: str) -> str:
+def has_value(cell: str) -> bool:
+    return cell not in _NO_VALUE
+
+
+def class_name(cell: str, as_written: bool) -> str:
     """A column of ids with one gap is saved as floats. Empty if the cell has no value."""
+    if as_written:
+        return cell
     if whole := _WHOLE_FLOAT.fullmatch(cell):
         return whole[1]
-    return "" if cell in _NO_VALUE else cell
+    return cell if has_value(cell) else ""
 
 
 def names_image(cell: str) -> bool:
