@@ -251,6 +251,18 @@ def test_thumbnail_files_as_spreadsheets_save_them(convert, images, text):
     )
 
 
+def test_a_thumbnail_header_in_another_order_is_refused(convert, images):
+    row = "\nimg/b.png,4,2,1,2,30,40"
+    table = write(images / "a.csv", "path,Width,Height,x1,y1,x2,y2" + row)
+    with pytest.raises(tfx_vision.DataError, match="add --dims-order wh"):
+        convert("thumbnails", table)
+    assert examples(convert("thumbnails", table, dims_order="wh"))[0]["ratio"] == 2
+    with pytest.raises(tfx_vision.DataError, match="give each box as x1, y1, x2, y2"):
+        convert("thumbnails", write(table, "path,h,w,y_min,x_min,y_max,x_max" + row))
+    with pytest.raises(tfx_vision.DataError, match="has a box in fractions"):
+        convert("thumbnails", write(table, "img/b.png;(4, 2);[0.1, 0.2, 0.7, 0.8]"))
+
+
 def test_centres_headed_as_corners_are_refused_until_named(convert, images):
     rows = [f"img/b.png,dog,{x},0.5,0.5,0.25" for x in (0.25, 0.625, 0.6875, 0.75)]
     table = write(images / "a.csv", "\n".join(["path,label,x,y,w,h", *rows]))

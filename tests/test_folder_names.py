@@ -170,7 +170,7 @@ def test_every_layout_keeps_splits_that_lie_deeper(convert, raw):
         ("{scene}/{view}", ["blur", "blur_gamma", "Sharp"], "ab", {"a", "b"}),
         ("{scene}/{view}", ["cam1", "cam2"], "a", {"a/cam1", "a/cam2"}),
         ("{scene}/{view}", ["cam1"], ["train", "test"], {"train/cam1", "test/cam1"}),
-        ("{scene}_{view}", ["left", "leftover"], "a", {"a_left", "a_leftover"}),
+        ("{scene}_{view}", ["left", "leftover"], "a", {"a", "a_leftover"}),
     ],
 )
 def test_the_views_of_a_scene_are_one_group(convert, raw, pattern, views, scenes, groups):

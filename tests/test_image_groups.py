@@ -13,7 +13,7 @@ def groups(dataset):
     return {r["source/id"].decode(): r["source/group"].decode() for r in records(dataset)}
 
 
-@pytest.mark.parametrize("header", ["patient_id", "Lesion ID", "video"])
+@pytest.mark.parametrize("header", ["patient_id", "Lesion ID", "video", "subject"])
 @pytest.mark.parametrize(("task", "corners"), [("classification", ""), ("boxes", ",1,1,5,5")])
 def test_no_patient_of_a_table_lands_in_two_splits(convert, raw, header, task, corners):
     rows = [f"{n},{'ab'[n % 2]},p{n // 4}{corners}" for n in range(COUNT)]
@@ -55,6 +55,8 @@ def test_subjects_that_share_images_are_not_groups(convert, raw):
         ("patient{}_frame01_slice_{}", 6),
         ("Scan {} Slice {}", 6),
         ("scene{}-tile-{}", 6),
+        ("clip{}_mp4-{:04}_jpg.rf.0a1b", 6),
+        ("clip{}.MOV#t={}.5", 6),
         ("chair{}_wireframe{}", COUNT),
     ],
 )
@@ -70,6 +72,14 @@ def test_frames_and_slices_are_grouped_by_what_they_are_cut_from(convert, raw, n
     in_order = [found[f"{folder}/{stem}.png"] for stem in stems]
     each = COUNT // count
     assert len(set(in_order)) == count and in_order == list(np.repeat(in_order[::each], each))
+
+
+def test_two_series_in_a_class_are_enough(convert, raw):
+    for number in range(4):
+        save_image(raw / "a" / "clip{}_frame{}.png".format(*divmod(number, 2)), photo(number))
+    assert sorted(groups(convert("classification", raw)).values()) == sorted(
+        ["a/clip0", "a/clip1"] * 2
+    )
 
 
 def test_augmented_copies_stay_with_their_originals(convert, raw):

@@ -163,6 +163,16 @@ def test_damaged_and_huge_images_are_rejected_at_conversion(convert, raw):
         assert cause in found[name], name
 
 
+def test_a_stack_of_tiff_pages_is_rejected_but_a_preview_is_harmless(convert, raw):
+    for name, size in (("stack", (48, 64)), ("preview", (6, 8))):
+        more = {"save_all": True, "append_images": [Image.fromarray(photo(1, size))]}
+        write(raw / "a" / f"{name}.tif", encoded(photo(0), "TIFF", **more))
+    dataset = convert("classification", raw)
+    (record,) = records(dataset)
+    np.testing.assert_array_equal(pixels(record["image/encoded"]), photo(0))
+    assert "stack of several pages" in reasons(dataset)["stack.tif"]
+
+
 def test_shrinking_does_not_alias(convert, raw):
     stripes = np.zeros((99, 99, 3), np.uint8)
     stripes[:, ::2] = 255

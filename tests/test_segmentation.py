@@ -114,6 +114,33 @@ def test_255_stays_void_beside_other_ids_or_when_asked(convert, raw):
     assert labels(convert("segmentation", raw, splits="train=1")) == [[0, 255], [1, 255]]
 
 
+def test_masks_that_mark_with_1_and_with_255_are_not_guessed(convert, raw):
+    pair(raw, row(0, 1, 1), "a")
+    pair(raw, row(0, 255, 255), "b")
+    with pytest.raises(tfx_vision.DataError, match=r"a\.png marks pixels with 1, and .*b\.png"):
+        convert("segmentation", raw)
+    dataset = convert("segmentation", raw, label_map="0=0,1=1,255=1", splits="train=1")
+    assert labels(dataset) == [[0, 1, 1]] * 2
+    pair(raw, row(0, 1, 255), "c")
+    assert labels(convert("segmentation", raw, splits="train=1"))[1] == [0, 255, 255]
+
+
+def test_16_bit_white_is_a_class_too(convert, raw):
+    pair(raw, row(0, 65_535, dtype=np.uint16))
+    assert labels(convert("segmentation", raw)) == [[0, 1]]
+
+
+def test_a_palette_of_greys_must_number_them_as_the_grey_masks_do(convert, raw):
+    optimised = Image.fromarray(row(0, 1, 1))
+    optimised.putpalette([0, 0, 0, 2, 2, 2])
+    pair(raw, row(0, 1, 2), "a")
+    pair(raw, optimised, "b")
+    with pytest.raises(tfx_vision.DataError, match="colour 020202 the id 1"):
+        convert("segmentation", raw)
+    dataset = convert("segmentation", raw, color_table="000000=0,020202=2", splits="train=1")
+    assert labels(dataset) == [[0, 1, 2], [0, 2, 2]]
+
+
 def test_rgb_masks(convert, raw):
     pair(raw, row([2] * 3, [7] * 3))
     assert labels(convert("segmentation", raw)) == [[2, 7]]

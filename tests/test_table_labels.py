@@ -79,3 +79,48 @@ def test_a_real_class_without_its_box_is_rejected(convert, raw, label):
     dataset = convert("boxes", picture_table(raw, "label,xmin,ymin,xmax,ymax", rows))
     assert [record["source/id"] for record in records(dataset)] == [b"1.png"]
     assert ["a class but no box" in reason for reason in reasons(dataset).values()] == [True]
+
+
+@pytest.mark.parametrize(
+    ("trained", "names", "label"), [("0", ["0", "1"], -1), ("-1", ["-1", "1"], 0)]
+)
+def test_minus_one_is_unlabelled_unless_training_has_it(convert, raw, trained, names, label):
+    rows = [f"0,{trained},train", "1,1,val", "2,-1,test"]
+    dataset = convert("classification", picture_table(raw, "label,split", rows))
+    assert dataset.class_names == names
+    assert [record["image/class/label"] for record in records(dataset, "test")] == [label]
+
+
+@pytest.mark.parametrize("cell", ["", "-1", None])
+def test_a_test_input_needs_no_labels(convert, raw, cell):
+    if cell is None:
+        for number, name in enumerate(("train/a/0.png", "train/b/1.png", "new/2.png")):
+            save_image(raw / name, photo(number))
+        source, held_out = raw / "train", raw / "new"
+    else:
+        source = table(raw / "train", ["a", "b"])
+        held_out = picture_table(raw / "new", "label", [f"2,{cell}"])
+    dataset = convert("classification", source, test_input=held_out, max_reject_fraction=0)
+    assert dataset.class_names == ["a", "b"]
+    assert [record["image/class/label"] for record in records(dataset, "test")] == [-1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Pixel Value, Class\n0, dog\n1, cat\n",
+        "0\tdog\n1\tcat\n",
+        "# label:color_rgb:parts:actions\ndog:0,0,0::\ncat:128,0,0::\n",
+        "__ignore__\ndog\ncat\n",
+    ],
+)
+def test_labelling_tools_class_lists_give_the_same_ids(convert, raw, text):
+    classes = write(raw.parent / "classes.txt", text)
+    dataset = convert("classification", table(raw, ["cat", "dog"]), classes=classes)
+    assert dataset.class_names == ["dog", "cat"]
+
+
+def test_a_class_list_with_other_numbers_than_its_ids_is_refused(convert, raw):
+    classes = write(raw.parent / "classes.txt", "1,dog\n2,cat\n")
+    with pytest.raises(tfx_vision.DataError, match=r"classes\.txt does not number its classes 0,"):
+        convert("classification", table(raw, ["cat", "dog"]), classes=classes)

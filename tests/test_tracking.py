@@ -226,6 +226,24 @@ def test_boxes_that_cannot_be_matched_to_frames_reject_the_sequence(convert, raw
     assert "2 boxes for 3 frames" in reasons(convert("tracking", raw))["groundtruth_rect.txt"]
 
 
+@pytest.mark.parametrize("writer", [write_vid, write_mot])
+def test_frames_of_another_size_than_their_annotation_states_are_rejected(convert, raw, writer):
+    def with_size(height, width):
+        numbers = writer(raw)
+        size = f"<size><width>{width}</width><height>{height}</height></size>"
+        for path in raw.rglob("*.xml"):
+            write(path, path.read_text().replace("<annotation>", f"<annotation>{size}"))
+        for path in raw.rglob("img1"):
+            write(path.with_name("seqinfo.ini"), f"[Sequence]\nimWidth={width}\nimHeight={height}")
+        return len(numbers)
+
+    for size in ((100, 160), (0, 0)):
+        assert with_size(*size) == len(records(convert("tracking", raw, max_reject_fraction=0)))
+    with_size(200, 320)
+    with pytest.raises(tfx_vision.DataError, match="is 160x100, but its annotation says 320x200"):
+        convert("tracking", raw)
+
+
 def test_xml_entities_are_rejected(convert, raw, tmp_path):
     write_vid(raw)
     secret = write(tmp_path / "secret", "0")

@@ -10,7 +10,7 @@ import msgspec
 from tfx_vision import storage
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings, Item, Layout
-from tfx_vision.layouts.text import read_names
+from tfx_vision.layouts.class_list import read_classes
 from tfx_vision.schemas import fields
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.manifest import Labels
@@ -91,7 +91,9 @@ class Converter(Generic[OptionsT]):
         """Settles, before any worker starts, what must hold for the whole dataset."""
         names = found.class_names
         if path := getattr(options, "classes", None):
-            names = _read_classes(path)
+            if (file := storage.stat(storage.absolute(path))) is None:
+                raise UsageError(f"--classes {path} is not a file of names, one on each line.")
+            names = read_classes(file, cls.first_class_id)
         if names is None:
             numeric = all(name.isdecimal() for name in found.classes_seen)
             names = sorted(found.classes_seen, key=lambda name: (int(name) if numeric else 0, name))
@@ -126,17 +128,6 @@ class Converter(Generic[OptionsT]):
 def class_facts(counts: dict[int, int]) -> Values:
     ids = sorted(counts)
     return {fields.CLASS_IDS.key: ids, fields.CLASS_COUNTS.key: [counts[i] for i in ids]}
-
-
-def _read_classes(path: str) -> list[str]:
-    if (file := storage.stat(storage.absolute(path))) is None:
-        raise UsageError(f"--classes {path} is not a file. It should hold one name per line.")
-    names = read_names(file)
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise UsageError(
-            f"{path} lists {repeated[0]!r} more than once. Keep one line for each class."
-        )
-    return names
 
 
 def converter_class(task: str) -> type[Converter[Any]]:

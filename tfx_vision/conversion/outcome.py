@@ -55,7 +55,8 @@ class Outcome:
     def failure(self, listed_in: str) -> str:
         rejects, limit = self.rejects(), self.plan.options.max_reject_fraction
         shown = "".join(f"\n  {reject}" for reject in rejects[:_SHOWN_REJECTS])
-        if self.rejects_left >= 0 or self.bad == self.total:
+        has_records = any(receipt.shards for _, receipt in self._finished())
+        if self.rejects_left >= 0 or (self.bad == self.total and not has_records):
             return f"No item gave a record.{shown}\nThe rejects are listed in {listed_in}."
         return (
             f"{self.bad:,} of {self.total:,} items were rejected ({self.bad / self.total:.1%}), "

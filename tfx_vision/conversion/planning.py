@@ -15,6 +15,7 @@ from tfx_vision.layouts.augmented_copies import group_with_originals
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.split_folders import folder_splits
 from tfx_vision.layouts.tree import Tree, join
+from tfx_vision.layouts.wrappers import possible_roots
 from tfx_vision.schemas.manifest import FORMAT_VERSION, Labels
 from tfx_vision.schemas.options import Options, known_split
 from tfx_vision.schemas.tasks import TASK_NAMES
@@ -66,9 +67,8 @@ def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
     found, items, layout = Findings(), [], None
     try:
         for source in sources:
-            tree = Tree(source.path)
-            layout = _choose_layout(
-                converter.layouts, tree, layout.name if layout else options.layout
+            layout, tree = _choose_layout(
+                converter.layouts, source, layout.name if layout else options.layout
             )
             items += _scan(layout, tree, source, options, found)
         assert layout is not None
@@ -88,10 +88,17 @@ def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
     return Plan(recipe, options, items, found, {source.split for source in sources if source.split})
 
 
-def _choose_layout(layouts: Sequence[Layout], tree: Tree, name: str | None) -> Layout:
+def _choose_layout(
+    layouts: Sequence[Layout], source: Source, name: str | None
+) -> tuple[Layout, Tree]:
+    """With the outermost folder that has it. A pattern counts from INPUT itself."""
+    tree = Tree(source.path)
+    roots = list(possible_roots(tree)) if source.pattern == "*" else [tree]
     for layout in layouts:
-        if layout.name == name.lower() if name else layout.detect(tree):
-            return layout
+        if not name or layout.name == name.lower():
+            root = next(filter(layout.detect, roots), None)
+            if root or name:
+                return layout, root or tree
     known = "".join(f"\n  {layout.name}: {layout.expects}" for layout in layouts)
     if name:
         raise UsageError(f"This task has no layout {name!r}. It reads:{known}")
@@ -114,6 +121,7 @@ def _scan(
 ) -> list[Item]:
     items = []
     rejected_before = len(found.rejects)
+    found.given_split = source.split and (known_split(source.split) or source.split)
     for item in layout.scan(tree, options, found):
         if not source.keeps(item.id):
             continue
@@ -137,8 +145,7 @@ def _scan(
             item.id = join(source.prefix, item.id)
             if not regrouped:
                 item.group = join(source.prefix, item.group)
-        if source.split:
-            item.split = known_split(source.split) or source.split
+        item.split = found.given_split or item.split
     return items
 
 

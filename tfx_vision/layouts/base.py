@@ -53,6 +53,8 @@ class Findings:
     label_map: dict[int, int] = field(default_factory=dict)
     color_table: dict[int, int] = field(default_factory=dict)
     grouped_by_column: bool = False
+    given_split: str | None = None
+    """Of all that is being scanned, as `--test-input` gives it."""
 
     def reject(
         self, path: str, reason: str, line: int | None = None, partial: bool = False

@@ -56,6 +56,11 @@ class _ClassFolders(Folders):
                 beside = f"is in {parts[above]}, beside the splits {', '.join(sorted(splits))}"
                 return Place(split, doubt=f"{beside}; move it into one of them, or out of INPUT")
         if not split:
+            inner = self.children(parts[: top + 1])
+            beside_it = self.children(self._top)
+            if 1 < len(inner) == len(beside_it) - 1 and inner == beside_it - {parts[top]}:
+                again = f"is in {parts[top]}, which holds the class folders again"
+                return Place(None, doubt=f"{again}; remove that copy, or give it as INPUT")
             return Place(None, parts[top])
         if depth == top:
             return Place(split, self._class_below(parts, depth))
@@ -113,7 +118,8 @@ def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
             f"({', '.join(tables[:5])}), or add --layout folders to go without."
         )
     for entry, (split, label, doubt) in images:
-        if doubt or (label is None and (found.classes_seen or split) and split != "test"):
+        needs_class = (found.classes_seen or split) and "test" not in (split, found.given_split)
+        if doubt or (label is None and needs_class):
             found.reject(entry.file.path, doubt or _NOT_IN_CLASS)
         else:
             group = image_group(entry.name)

@@ -10,7 +10,11 @@ from tfx_vision.schemas.options import Options
 
 # Fewer are more often kinds of a class, such as day and night.
 _MANY_FOLDERS = 5
-_PART_OF = re.compile(r"(.+?)[-_. ](?:frame|slice|tile|patch)[-_ ]?\d", re.IGNORECASE)
+_PART_OF = re.compile(
+    # Roboflow names a video's frames `clip_mp4-12`, and VoTT `clip.mp4#t=1.2`.
+    r"(.+?)[-_. ](?:(?:frame|slice|tile|patch)[-_ ]?|(?:mp4|mov|avi|mkv|webm)(?:[-_]|#t=))\d",
+    re.IGNORECASE,
+)
 
 
 def folder_of(item: Item) -> str:
@@ -38,11 +42,14 @@ def group_by_folder(
 def folders_within_classes(
     items: Sequence[Item], labels: Callable[[Item], Iterable[str | None]]
 ) -> set[str]:
-    """Those that share a class, provided that some class spreads over many."""
-    by_class = defaultdict(set)
+    """Those that share a class: series always, real folders if some class spreads over many."""
+    by_class, series = defaultdict(set), set()
     for item in items:
+        folder = folder_of(item)
+        if folder != item.id.rpartition("/")[0]:
+            series.add(folder)
         for label in filter(None, labels(item)):
-            by_class[item.split, label].add(folder_of(item))
+            by_class[item.split, label].add(folder)
     classes = {label.lower() for _, label in by_class}
     parents = {posixpath.dirname(folder) for each in by_class.values() for folder in each}
     inner = [
@@ -50,5 +57,5 @@ def folders_within_classes(
         for each in by_class.values()
     ]
     if max(map(len, inner), default=0) < _MANY_FOLDERS:
-        return set()
+        inner = [each & series for each in inner]
     return {folder for each in inner if len(each) > 1 for folder in each}

@@ -1,6 +1,5 @@
 """Folders of numbered frames."""
 
-import re
 from collections.abc import Iterator
 
 from tfx_vision.errors import BadItem
@@ -8,31 +7,34 @@ from tfx_vision.layouts.base import Findings, Item, Layout, own_split
 from tfx_vision.layouts.frame_names import places_after_gaps, require_distinct, sequences_in
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.stray_masks import stray_masks
-from tfx_vision.layouts.tree import Tree, join
+from tfx_vision.layouts.tree import Entry, Tree, join
+from tfx_vision.layouts.video_groups import group_views, recording_of
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options
-
-# Folders that hold one scene from another camera, or rendered or degraded in another way.
-_VIEW_FOLDER = re.compile(
-    r"(?<![^/])(left|right|image_0?[0-3]|(cam|camera|view)[-_ ]?\d+"
-    r"|clean|final|albedo|sharp|blur(_gamma)?|rgb|color|depth)(/|$)",
-    re.IGNORECASE,
-)
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     items = list(_items(tree, found))
-    scenes = {item.id: _VIEW_FOLDER.sub("", item.group).strip("/") for item in items}
-    # Cameras with no scenes above or below them may well film different places.
-    if len({scenes[item.id] for item in items if item.split in (None, "train")}) > 1:
-        for item in items:
-            item.group = scenes[item.id] or item.group
+    group_views(items)
     return as_listed(tree, items, found)
+
+
+def _sintel_ground_truth(tree: Tree, found: Findings) -> set[Entry]:
+    pictures = {
+        entry
+        for parent in tree.walk()
+        if tree.folder(parent, "clean") or tree.folder(parent, "final")
+        for name in ("flow_viz", "invalid", "occlusions")
+        for entry in tree.files(IMAGE_SUFFIXES, tree.folder(parent, name))
+    }
+    found.counts["pictures of flow or its masks left out"] += len(pictures)
+    return pictures
 
 
 def _items(tree: Tree, found: Findings) -> Iterator[Item]:
     """`Item.data` lists the places of frames that follow a gap."""
     masks = stray_masks(tree, list(tree.files(IMAGE_SUFFIXES)), found)
+    masks |= _sintel_ground_truth(tree, found)
     for folder in tree.walk():
         sequences = sequences_in(tree, folder, found)
         for pattern, frames in sequences.items():
@@ -46,7 +48,8 @@ def _items(tree: Tree, found: Findings) -> Iterator[Item]:
                 continue
             found.counts["gaps in frame numbers, which no example spans"] += len(breaks)
             files = tuple(frame.entry.file for frame in frames)
-            yield Item(name, folder or name, files, data=breaks, split=own_split(folder))
+            group = recording_of(folder) or name
+            yield Item(name, group, files, data=breaks, split=own_split(folder))
 
 
 LAYOUT = Layout(

@@ -14,6 +14,8 @@ from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.tasks.classification import ClassificationOptions
 
 _TOO_MANY_FOR_ONE_EACH = 10
+# Where only a test split has it.
+_UNLABELLED = "-1"
 _BETWEEN_CLASSES = re.compile(r"\s*[|;,]\s*|\s+")
 # A large set of classes has a few such as `fire truck` beside `fire` and `truck`.
 _LEAST_SHARE_OF_LISTS = 0.2
@@ -43,8 +45,15 @@ def scan(tree: Tree, options: ClassificationOptions, found: Findings) -> Iterato
         except BadItem as error:
             found.reject(table.path, str(error), line)
     images = Counter[str]()
-    for item in rows.items(lambda item: item.data):
+    items = list(rows.items(lambda item: item.data))
+    for item in items:
+        item.split = found.given_split or item.split
+    is_class = _UNLABELLED in found.classes_seen or any(
+        _UNLABELLED in item.data and item.split != "test" for item in items
+    )
+    for item in items:
         label, *others = sorted(set(item.data))
+        label = "" if label == _UNLABELLED and not is_class else label
         if others:
             reason = f"{item.id} has the labels {[label, *others]}; keep one row for it"
             found.reject(table.path, reason, item.lines[-1])

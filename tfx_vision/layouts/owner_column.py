@@ -8,8 +8,8 @@ from tfx_vision.layouts.tables import Table, plain
 
 # Widest first: a patient has studies, and a study lesions.
 _HEADERS = (
-    "patientid", "patient", "subjectid", "caseid", "studyid", "lesionid", "videoid", "videoname",
-    "video", "sequenceid", "seqid",
+    "patientid", "patient", "subjectid", "subject", "participantid", "participant", "caseid",
+    "studyid", "lesionid", "videoid", "videoname", "video", "sequenceid", "seqid",
 )  # fmt: skip
 _UNKNOWN = ("", "na", "nan", "none", "null", "unknown")
 

@@ -43,8 +43,8 @@ class Folders:
         self.splits = {parent: splits_among(names) for parent, names in self._children.items()}
         """For each parent, its children that are splits."""
 
-    def children(self, parent: Parts) -> Collection[str]:
-        return self._children.get(parent, ())
+    def children(self, parent: Parts) -> set[str]:
+        return self._children.get(parent, set())
 
     def split_of(self, parts: Parts) -> tuple[str | None, int]:
         """A folder's split, and how deep the folder that gives it lies."""

@@ -10,6 +10,7 @@ import msgspec
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.text import read_lines
 from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.layouts.wrappers import possible_roots
 from tfx_vision.schemas.options import known_split
 
 _LIST_FOLDERS = (
@@ -21,8 +22,9 @@ _LIST_ENDING = re.compile(r"[_-]?(list|images)$")
 def _lists(tree: Tree) -> list[tuple[str, Entry]]:
     named = [
         (_LIST_ENDING.sub("", entry.stem.lower()), entry)
+        for root in possible_roots(tree)
         for folder in _LIST_FOLDERS
-        for entry in tree.children(tree.folder(folder), (".txt",))
+        for entry in root.children(root.folder(folder), (".txt",))
     ]
     lists = [(split, entry) for name, entry in named if (split := known_split(name))]
     if not {"train", "eval"} & dict(lists).keys():
@@ -55,7 +57,7 @@ def as_listed(tree: Tree, sources: Iterable[Item], found: Findings) -> Iterator[
             names = (path, posixpath.splitext(path)[0], first, posixpath.splitext(first)[0])
             matches = next(filter(None, map(by_name.get, names)), [])
             inside = [] if matches else by_folder.get(path) or by_folder.get(first, [])
-            if len(matches) == 1 or inside:
+            if len({item.group for item in matches}) == 1 or inside:
                 for item in matches or inside:
                     listed.add(item.id)
                     yield msgspec.structs.replace(item, split=split)

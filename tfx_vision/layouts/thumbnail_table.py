@@ -27,7 +27,19 @@ def _numbers(text: str) -> list[int]:
         raise BadItem(
             "has a number that is not finite or is out of range; correct or remove the row"
         )
+    if max(values[2:]) <= 1 and any(value % 1 for value in values[2:]):
+        raise BadItem("has a box in fractions of its image; give it in pixels")
     return [math.floor(value + 0.5) for value in values]
+
+
+def _require_order(header: str, options: ThumbnailOptions, path: str) -> None:
+    words = re.findall(r"[a-z]+", header.lower())
+    sides = "".join(word[0] for word in words if word in ("height", "width", "h", "w"))
+    axes = "".join(word[0] for word in words if word in ("x", "y", "xmin", "ymin", "xmax", "ymax"))
+    if sides == options.dims_order[::-1]:
+        raise BadItem(f"has the header {header!r}; add --dims-order {sides} to follow it", path)
+    if len(axes) > 1 and axes != "xyxy":
+        raise BadItem(f"has the header {header!r}; give each box as x1, y1, x2, y2", path)
 
 
 def scan(tree: Tree, options: ThumbnailOptions, found: Findings) -> Iterator[Item]:
@@ -42,6 +54,8 @@ def scan(tree: Tree, options: ThumbnailOptions, found: Findings) -> Iterator[Ite
         )
         started = started or tables.names_image(path) or len(_NUMBER.findall(rest)) == 6
         if not started:
+            if rest:
+                _require_order(text, options, file.path)
             found.counts["title or header rows skipped"] += 1
             continue
         try:

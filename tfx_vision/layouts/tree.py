@@ -1,5 +1,6 @@
 """INPUT as a tree of names: each folder listed once, without clutter, links followed once."""
 
+import copy
 import os
 import posixpath
 from collections import deque
@@ -72,6 +73,7 @@ class Tree:
         self.root = posixpath.dirname(self.path) if file else self.path
         self.file = Entry(posixpath.basename(self.path), file) if file else None
         self._listings: dict[str, _Listing] = {}
+        self._top = ""
         self._resolved: dict[str, str | None] = {"": ""}
         if not (file or (self._remote_listings if self._remote else os.path.isdir(self.path))):
             raise UsageError(f"{self.path} does not exist. Check the path.")
@@ -79,6 +81,13 @@ class Tree:
     @property
     def _remote(self) -> bool:
         return storage.is_remote(self.root)
+
+    def inside(self, folder: str) -> "Tree":
+        """A folder as a tree of its own, which shares the listings."""
+        inner = copy.copy(self)
+        inner.path = inner.root = self.path_of(folder)
+        inner._top, inner._resolved = join(self._top, folder), {"": ""}
+        return inner
 
     def path_of(self, name: str) -> str:
         return storage.join(self.root, name) if name else self.root
@@ -159,10 +168,11 @@ class Tree:
         return clean
 
     def _list(self, folder: str) -> _Listing:
-        if folder not in self._listings:
-            listing = self._remote_listings[folder] if self._remote else self._list_local(folder)
+        key = join(self._top, folder)
+        if key not in self._listings:
+            listing = self._remote_listings[key] if self._remote else self._list_local(folder)
             ours = WORK_FOLDER in listing.folders
-            self._listings[folder] = _Listing(
+            self._listings[key] = _Listing(
                 {name: file for name, file in listing.files.items() if name[0] != "."},
                 {
                     name: is_link
@@ -171,7 +181,7 @@ class Tree:
                     and not (ours and (name in _OUR_FOLDERS or name.startswith("Split-")))
                 },
             )
-        return self._listings[folder]
+        return self._listings[key]
 
     def _list_local(self, folder: str) -> _Listing:
         listing = _Listing()

@@ -173,6 +173,8 @@ def open_image(data: bytes) -> Iterator[Image.Image]:
             # Pillow decodes without checking chunk checksums; TensorFlow stops on them.
             image.verify()
             image = Image.open(io.BytesIO(data), formats=["PNG"])
+        elif image.format == "TIFF":
+            _require_one_page(image)
         yield image
     except BadItem:
         raise
@@ -193,6 +195,16 @@ def open_image(data: bytes) -> Iterator[Image.Image]:
         av.FFmpegError,
     ) as error:
         raise BadItem(f"is cut short or damaged ({error}); restore or remove it") from None
+
+
+def _require_one_page(tiff: Image.Image) -> None:
+    """A smaller second page is a preview, or a level of a pyramid."""
+    size = tiff.size
+    with contextlib.suppress(EOFError):
+        tiff.seek(1)
+        if tiff.size == size:
+            raise BadItem("is a stack of several pages; save each as a file, such as a_slice1.tif")
+        tiff.seek(0)
 
 
 def _formats() -> list[str]:

@@ -154,7 +154,7 @@ def _decode(container: Any, stream: Any) -> Iterator[av.VideoFrame]:
             if packet.stream is not stream or not packet.size:
                 continue
             if packet.is_corrupt:
-                raise _damage("a packet is incomplete")
+                raise _damage("a packet is incomplete, as where two files were joined")
             yield from _whole(stream.decode(packet))
         stated = (container.duration or 0) / av.time_base
         slack = max(0.25, 3 / float(stream.average_rate or 1))

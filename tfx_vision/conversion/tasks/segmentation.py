@@ -58,7 +58,7 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
         if is_home_made and void is None and not (colours or recipe.label_map):
             ids, recipe.label_map = probe_ids(items)
             if recipe.label_map == BLACK_AND_WHITE:
-                found.notes.append("Masks hold only 0 and 255, stored as classes 0 and 1.")
+                found.notes.append(f"Masks hold only 0 and {max(ids)}, stored as classes 0 and 1.")
             elif recipe.label_map == SOFT_EDGED:
                 found.notes.append("Masks are black and white with soft edges: from 128, class 1.")
             elif max(ids, default=0) > 255:
@@ -92,7 +92,7 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
         mapping = self.recipe.label_map
         guessed = {} if self.options.label_map else mapping
         if guessed == BLACK_AND_WHITE:
-            fits = count_ids(mask.ids).keys() <= {0, 255}
+            fits = count_ids(mask.ids).keys() <= guessed.keys()
         else:
             fits = guessed != SOFT_EDGED or not has_grey_areas(mask.ids)
         if not fits:

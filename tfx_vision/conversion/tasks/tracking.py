@@ -117,6 +117,12 @@ def _crops_in_frame(item: Item, targets: list[Target]) -> list[_Crop | None]:
     """One for each object; None for one that has left the frame."""
     file, boxes = item.files[targets[0].place], [target.box for target in targets]
     picture = load_picture(file, lambda size: enough_for_crops(size, boxes))
+    if (stated := targets[0].frame_size) and stated != picture.size:
+        raise BadItem(
+            f"is {picture.size[1]}x{picture.size[0]}, but its annotation says "
+            f"{stated[1]}x{stated[0]}; restore the frames, or scale the boxes and that size",
+            file.path,
+        )
     cropper = Cropper(picture.pixels, picture.shrunk)
     crops: list[_Crop | None] = []
     for target in targets:

@@ -33,6 +33,10 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
         "data/FlyingChairs_train_val.txt"
     )
     flags = dict(enumerate(read_names(listing.file), 1)) if listing else {}
+    if not listing and tree.root.lower().endswith("flyingchairs_release/data"):
+        found.notes.append(
+            "FlyingChairs' own splits need a folder that holds FlyingChairs_train_val.txt as INPUT."
+        )
     for key, flow in _flows(tree):
         pair = frames.pop(key, [])
         split = _SPLITS.get(flags.get(last_number(flow) or 0, ""))

@@ -6,7 +6,8 @@ from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.class_folders import with_places
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Entry, Tree
-from tfx_vision.layouts.videos import has_videos, video_group
+from tfx_vision.layouts.video_groups import recording_of
+from tfx_vision.layouts.videos import has_videos
 from tfx_vision.media.video import VIDEO_SUFFIXES
 from tfx_vision.schemas.options import Options
 
@@ -30,7 +31,7 @@ def _items(tree: Tree, found: Findings) -> Iterator[Item]:
         if doubt:
             found.reject(entry.file.path, doubt)
         else:
-            yield video_item(entry, video_group(entry), label, split, found)
+            yield video_item(entry, recording_of(entry.without_suffix), label, split, found)
 
 
 LAYOUT = Layout("videos", "CLASS/*.mp4, optionally below train and val", has_videos, scan)

@@ -7,19 +7,16 @@ from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.flow.class_videos import video_item
 from tfx_vision.layouts.text import read_lines
 from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.layouts.video_groups import HMDB51_TAGS, hmdb51_source
 from tfx_vision.media.video import VIDEO_SUFFIXES
 from tfx_vision.schemas.tasks.flow import FlowOptions
 
 _LIST = re.compile(r"(.+)_test_split(\d)", re.IGNORECASE)
-# Body part, camera motion, people, viewpoint, quality and clip number follow the source's name.
-_CLIP_TAGS = re.compile(r"_[a-z]_[cn]m_np\d+_[a-z]+_[a-z]+_\d+$")
 _SPLITS = {"1": "train", "2": "test"}
 
 
 def _item(entry: Entry, label: str, split: str | None, found: Findings) -> Item:
-    # One film gives clips to several classes, so the group leaves the class out.
-    source = _CLIP_TAGS.sub("", entry.stem).removesuffix(f"_{label}")
-    return video_item(entry, source, label, split, found)
+    return video_item(entry, hmdb51_source(entry.stem, label), label, split, found)
 
 
 def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
@@ -53,7 +50,7 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
 def detect(tree: Tree) -> bool:
     stems = [entry.stem for entry in tree.files(VIDEO_SUFFIXES)]
     has_lists = any(_LIST.fullmatch(entry.stem) for entry in tree.files((".txt",)))
-    return bool(stems) and (has_lists or all(map(_CLIP_TAGS.search, stems)))
+    return bool(stems) and (has_lists or all(map(HMDB51_TAGS.search, stems)))
 
 
 LAYOUT = Layout("hmdb51", "CLASS/*.avi, with CLASS_test_split1.txt", detect, scan)

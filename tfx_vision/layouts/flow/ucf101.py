@@ -7,7 +7,7 @@ from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.flow import class_videos
 from tfx_vision.layouts.text import read_lines, read_names
 from tfx_vision.layouts.tree import Tree
-from tfx_vision.layouts.videos import UCF101_CLIP, video_group
+from tfx_vision.layouts.video_groups import UCF101_CLIP, recording_of
 from tfx_vision.media.video import VIDEO_SUFFIXES
 from tfx_vision.schemas.tasks.flow import FlowOptions
 
@@ -30,7 +30,8 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
             # The class is the folder: the file name spells HandstandPushups differently.
             label, _, name = re.split(r"[\s,;]", row)[0].replace("\\", "/").rpartition("/")
             if entry := videos.pop(name.lower().rpartition(".")[0], None):
-                yield class_videos.video_item(entry, video_group(entry), label, split, found)
+                group = recording_of(entry.without_suffix)
+                yield class_videos.video_item(entry, group, label, split, found)
             else:
                 found.reject(
                     file.path,

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, own_split
 from tfx_vision.layouts.frame_names import sequences_in
+from tfx_vision.layouts.text import read_text
 from tfx_vision.layouts.tracking import sequences
 from tfx_vision.layouts.tracking.sequences import Target, TrackingLayout
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.options import Options
 
 _DETECTOR = re.compile(r"-(DPM|FRCNN|SDP)$", re.IGNORECASE)
+_SIDE = re.compile(r"im(height|width) *= *(\d+)")
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
@@ -22,15 +24,18 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
             found.counts["repeats of a video under another detector left out"] += 1
         elif boxes:
             videos.add(video)
+            annotations = [boxes, tree.find(folder, "seqinfo.ini")]
             yield from sequences.sequence_item(
-                video, sequences_in(tree, frames, found), [boxes], own_split(folder), found
+                video, sequences_in(tree, frames, found), annotations, own_split(folder), found
             )
         elif frames:
             found.counts["sequences without ground truth left out"] += 1
 
 
 def targets(item: Item, found: Findings) -> Iterator[Target]:
-    (file,) = item.annotations
+    file, *info = item.annotations
+    stated = dict(_SIDE.findall(read_text(info[0]).lower())) if info else {}
+    size = sequences.stated_size(stated.get("height"), stated.get("width"))
     rows = list(sequences.number_rows(file))
     # Tools that number pictures from 0 still count rows from 1, as the format says.
     shift = item.data[:1] == [0] and not any(row[:1] == [0] for _, row in rows)
@@ -50,6 +55,7 @@ def targets(item: Item, found: Findings) -> Iterator[Target]:
                 (row[2] - 1, row[3] - 1, *row[4:6]),
                 file.path,
                 line,
+                size,
             )
 
 

@@ -11,6 +11,7 @@ from tfx_vision.layouts.frame_names import Sequences, as_one_sequence
 from tfx_vision.layouts.text import read_lines
 from tfx_vision.layouts.tree import Entry
 from tfx_vision.limits import MAX_FRAMES_PER_VIDEO
+from tfx_vision.schemas.options import Size
 from tfx_vision.storage import File
 
 
@@ -22,6 +23,8 @@ class Target(NamedTuple):
     box: Sequence[float] | None
     source: str
     line: int | None = None
+    frame_size: Size | None = None
+    """As the annotation states it."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,14 @@ def number_rows(file: File) -> Iterator[tuple[int, list[float]]]:
             continue
         started = True
         yield line, row
+
+
+def stated_size(height: str | None, width: str | None) -> Size | None:
+    """Some tools write 0 where they do not know it."""
+    rows, columns = (
+        int(text) if text and text.strip().isdecimal() else 0 for text in (height, width)
+    )
+    return (rows, columns) if rows and columns else None
 
 
 def read_flags(item: Item, name: str, count: int) -> list[float] | None:

@@ -33,16 +33,18 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
             found.counts["sequences without ground truth left out"] += 1
 
 
-def _objects(file: File) -> list[tuple[str, tuple[float, float, float, float]]]:
+def _targets_in(file: File, place: int) -> list[Target]:
     try:
-        objects = []
-        for node in ElementTree.fromstring(read_annotation(file)).iterfind("object"):
+        root, objects = ElementTree.fromstring(read_annotation(file)), []
+        size = sequences.stated_size(root.findtext("size/height"), root.findtext("size/width"))
+        for node in root.iterfind("object"):
             xmin, ymin, xmax, ymax = (
                 float(node.findtext(f"bndbox/{edge}", ""))
                 for edge in ("xmin", "ymin", "xmax", "ymax")
             )
             track = str(int(node.findtext("trackid", "")))
-            objects.append((track, (xmin, ymin, xmax - xmin + 1, ymax - ymin + 1)))
+            box = xmin, ymin, xmax - xmin + 1, ymax - ymin + 1
+            objects.append(Target(place, track, box, file.path, frame_size=size))
     except defusedxml.DefusedXmlException:
         raise BadItem("declares XML entities, which we never expand; remove them") from None
     except (ElementTree.ParseError, ValueError, LookupError) as error:
@@ -56,7 +58,7 @@ def targets(item: Item, found: Findings) -> Iterator[Target]:
         try:
             if (place := places.get(_stem(file))) is None:
                 raise BadItem("has no frame of the same name; restore it")
-            yield from (Target(place, track, box, file.path) for track, box in _objects(file))
+            yield from _targets_in(file, place)
         except BadItem as error:
             found.reject(file.path, str(error))
 

@@ -1,0 +1,56 @@
+"""What stays in one split, for clips that are files or folders of frames."""
+
+import pytest
+
+from tests.support import ids, photo, records
+from tfx_vision.samples.files import save_image, save_video
+
+
+def save_clip(path, seed):
+    frames = [photo(3 * seed + number, (16, 16)) for number in range(3)]
+    if path.suffix in (".mp4", ".avi"):
+        save_video(path, frames)
+    else:
+        for number, frame in enumerate(frames):
+            save_image(path / f"{number}.png", frame)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("train_sharp/00{}", "train_blur/00{}"),
+        ("train_sharp/00{}", "train_sharp_bicubic/X4/00{}"),
+        ("left/scene{}.mp4", "right/scene{}.mp4"),
+        ("scene{}_cam1.mp4", "scene{}_cam2.mp4"),
+        ("480p/scene{}", "1080p/scene{}"),
+        ("Archery/v_Archery_g0{}_c01", "Archery/v_Archery_g0{}_c02"),
+        ("train/Archery/v_Archery_g0{}_c01.avi", "val/Archery/v_Archery_g0{}_c02.avi"),
+        ("train/talk{}-Scene-001.mp4", "val/talk{}-Scene-002.mp4"),
+        ("run/Film{}_run_u_nm_np1_ba_goo_0.avi", "sit/Film{}_sit_f_cm_np2_le_med_1.avi"),
+    ],
+)
+def test_clips_of_one_recording_are_drawn_together(convert, raw, first, second):
+    recording = {}
+    for number in range(3):
+        for place, name in enumerate((first.format(number), second.format(number))):
+            save_clip(raw / name, 2 * number + place)
+            recording[name] = number
+    dataset = convert("triplets", raw, splits="train=1,eval=1", max_reject_fraction=0)
+    pairs = {
+        (recording[record["frames/videoName"].decode()], record["source/group"])
+        for record in records(dataset)
+    }
+    assert len(records(dataset)) == 6 and len(pairs) == len({group for _, group in pairs}) == 3
+
+
+def test_given_splits_that_share_a_recording_are_reported(convert, raw):
+    for number, split in enumerate(("train", "val")):
+        save_clip(raw / split / "Archery" / f"v_Archery_g01_c0{number}.avi", number)
+    notes = convert("flow", raw, clip_length=2).manifest.notes
+    assert any("share 1 groups, such as v_Archery_g01" in note for note in notes)
+
+
+def test_sintels_masks_are_not_frames(convert, raw):
+    for number, kind in enumerate(("clean", "occlusions", "flow_viz")):
+        save_clip(raw / "training" / kind / "alley", number)
+    assert ids(convert("triplets", raw)) == ["training/clean/alley#0"]
