@@ -149,3 +149,9 @@ def test_progress_in_a_log_file_is_whole_lines():
         bar.update(2)
         bar.refresh()
     assert log.getvalue().startswith("Converting:  50%") and "\r" not in log.getvalue()
+
+
+def test_a_report_replaces_only_a_report(sample):
+    manifest = sample("boxes")[1].file("manifest.json")
+    result = command("report", sample("boxes")[1].path, "--output", manifest)
+    assert result.returncode == 2 and "is no report to replace" in result.stderr

@@ -52,7 +52,7 @@ def test_uint8_batches_compile_under_xla_and_the_layer_normalises_as_the_host_do
     for key, value in on_device.items():
         np.testing.assert_allclose(value, on_host[key], atol=1e-5)
     inputs, target, weight = tfx_vision.keras_input(dataset, "eval", 2, **options).element_spec
-    assert weight.shape == target.shape[: weight.shape.rank]
+    assert weight.shape.as_list() == target.shape.as_list()[: weight.shape.rank]
     assert tf.string not in {spec.dtype for spec in tf.nest.flatten(inputs)}
 
 
@@ -92,8 +92,35 @@ def test_void_and_padding_never_reach_the_loss_in_keras(sample, library):
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(
         label[known].astype(int), logits[known]
     ).numpy()
-    assert scores["loss"] == pytest.approx(losses.sum() / (64 * label[0].size), rel=1e-3)
+    assert scores["loss"] == pytest.approx(losses.sum() / label.size, rel=1e-3)
     assert scores["accuracy"] == pytest.approx((logits.argmax(-1) == label)[known].mean(), abs=1e-4)
+
+
+EVALUATE = """
+import sys, tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+import keras, tfx_vision
+dataset = tfx_vision.open_dataset(sys.argv[1])
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+loss, layers = keras.losses.SparseCategoricalCrossentropy(from_logits=True), keras.layers
+with strategy.scope():
+    model = keras.Sequential([
+        keras.Input((None, None, 3)), tfx_vision.normalizing_layer(dataset),
+        layers.Conv2D(len(dataset.class_names), 3), layers.GlobalMaxPooling2D(),
+    ])
+    model.compile("adam", loss)
+count = dataset.counts["eval"]
+whole = next(iter(tfx_vision.input_fn(dataset, "eval", count, normalize=False)))
+truth = float(loss(whole["label"], model(whole["image"])))
+for batch_size in (count // 2 * 2 - 2, 2 * count + 2):
+    shares = tfx_vision.distributed_input(strategy, dataset, "eval", batch_size, keras=True)
+    assert abs(model.evaluate(shares, verbose=0) - truth) < 1e-4 * truth
+"""
+
+
+def test_keras_gives_the_true_mean_loss_on_two_devices(sample):
+    python(EVALUATE, sample("classification")[1].path)
 
 
 def test_two_devices_and_two_workers_train_as_one_does(sample, tmp_path):

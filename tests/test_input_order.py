@@ -1,5 +1,6 @@
 import hashlib
 import shutil
+import types
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tfx_vision
-from tests.support import batches, photo, python, write
+from tests.support import batches, examples, ids, photo, python, write
 from tfx_vision.inputs.order import Order, permute
 from tfx_vision.samples.files import save_image
 
@@ -157,6 +158,32 @@ def test_several_datasets_read_as_one_unless_their_classes_differ(sixteen, tmp_p
         tfx_vision.input_fn([sixteen, dataset_of(tmp_path / "other", 2, name="b")])
 
 
+def test_datasets_that_put_one_example_on_both_sides_are_refused(convert, raw):
+    def delivery(name, seeds):
+        for stem, seed in seeds.items():
+            save_image(raw / name / "a" / f"{stem}.png", photo(seed))
+        return convert("classification", raw / name)
+
+    monday, tuesday = delivery("mon", {"v1": 1, "v2": 2}), delivery("tue", {"v0": 0, "v1": 1})
+    assert ids(monday, "eval") == ids(tuesday, "train") == ["a/v1.png"]
+    with pytest.raises(tfx_vision.DataError, match=r"trains on a/v1\.png, which is in eval of"):
+        tfx_vision.input_fn([monday, tuesday])
+    namesakes = delivery("wed", {"v0": 3, "v1": 4})
+    assert len(examples([monday, namesakes])) == 2
+
+
+def test_the_trainers_normalisation_is_the_default(sixteen):
+    fn_args = types.SimpleNamespace(
+        train_files=[f"{sixteen.path}/Split-train/*"],
+        eval_files=[],
+        custom_config={"normalize": "unit"},
+    )
+    (plain,), (followed,) = batches(sixteen, 1, normalize=False), batches(fn_args, 1)
+    np.testing.assert_allclose(followed["image"], plain["image"] / 255, atol=1e-6)
+    on_device = tfx_vision.normalizing_layer(fn_args)(plain["image"])
+    np.testing.assert_allclose(on_device, followed["image"], atol=1e-6)
+
+
 def test_a_users_augmentation_gets_a_seed_for_each_example(sixteen):
     def stamp(example, seed):
         return example | {"noise": tf.random.stateless_uniform([], seed)}
@@ -173,6 +200,8 @@ def test_a_users_augmentation_gets_a_seed_for_each_example(sixteen):
     ("options", "message"),
     [
         ({"split": "test"}, "It has: train"),
+        ({"split": 8}, "should be a name"),
+        ({"augment": lambda example, _: example | {"image": example["image"] / 255}}, "not uint8"),
         ({"batch_size": 0}, "batch_size=0"),
         ({"size": 224}, r"\(height, width\)"),
         ({"augment": ["blur"]}, "resized_crop"),

@@ -162,6 +162,15 @@ def test_run_trains_caches_stops_on_errors_and_prunes(tmp_path):
     )
     assert pipelines.run("segmentation", raw, out, module_file=module, **options).metrics == {}
     assert [path.name for path in (out / "model").iterdir()] == ["marker"]
+    first = module.read_text()
+    for marker in ("one", "edited"):
+        write(module.with_name("settings.py"), f"MARKER = {marker!r}")
+        write(module, "import settings\n" + first.replace("'/marker'", "'/' + settings.MARKER"))
+        pipelines.run("segmentation", raw, out, module_file=module, **options)
+        assert [path.name for path in (out / "model").iterdir()] == [marker]
+    for name, path in (("baseline", out), ("schema", out / "dataset" / "schema.pbtxt")):
+        with pytest.raises(tfx_vision.UsageError, match="is what this run writes anew"):
+            pipelines.run("segmentation", raw, out, **{name: path})
     assert pipelines.prune(out) > 0
     assert [len(outputs(out / "pipeline", key)) for key in ("examples", "model")] == [1, 1]
     assert len(records(out / "dataset")) == 24 and mine.read_text() == "mine"

@@ -12,7 +12,7 @@ from tests.support import encoded, flo, photo, write
 from tfx_vision.samples.files import save_image, save_video
 from tfx_vision.samples.scenes import Scene
 from tfx_vision.schemas.tasks import TASK_NAMES
-from tfx_vision.validation.validate import baseline_statistics, read_schema, validate
+from tfx_vision.validation.validate import read_baseline, read_schema, validate
 
 pytestmark = pytest.mark.pipeline
 
@@ -241,7 +241,7 @@ def test_skew_and_drift(convert, raw):
     images("same/train", range(100, 140), 1)
     images("night/train", range(200, 240), 0.4)
     day, same, night = (convert("classification", raw / name) for name in ("day", "same", "night"))
-    baseline = baseline_statistics(day.path, "classification")
+    baseline = read_baseline(day.path, "classification")
     assert found(day) == found(same, baseline=baseline) == {}
     assert any(
         "facts/brightness differs from the baseline" in str(a)
@@ -249,3 +249,38 @@ def test_skew_and_drift(convert, raw):
     )
     images("day/val", range(40, 60), 0.4)
     assert found(convert("classification", raw / "day"))["skew"].split == "eval"
+
+
+def pictures(convert, folder, classes, count, darken=1, **options):
+    for seed in range(count):
+        pixels = (photo(seed, (24, 24)) * darken).astype(np.uint8)
+        save_image(folder / classes[seed % len(classes)] / f"{seed}.png", pixels)
+    return convert("classification", folder, **{"splits": "train=1", **options})
+
+
+def test_a_baseline_is_compared_whatever_the_splits_and_classes(convert, raw):
+    baseline = read_baseline(pictures(convert, raw / "old", "bc", 40).path, "classification")
+    night = pictures(convert, raw / "night", "bc", 40, 0.4, splits="test=1")
+    assert found(night, baseline=baseline)["drift"].split == "test"
+    assert found(pictures(convert, raw / "more", "bcd", 3), baseline=baseline) == {}
+    moved = found(pictures(convert, raw / "moved", "abc", 3), baseline=baseline)
+    assert "0 is a and was b, 1 is b and was c" in str(moved["moved_classes"])
+
+
+def test_no_comparator_in_a_schema_is_ignored(convert, raw):
+    old, new = (pictures(convert, raw / str(count), "a", count) for count in (10, 5))
+    baseline, schema = read_baseline(old.path, old.task), read_schema(new.file("schema.pbtxt"))
+    schema.dataset_constraints.num_examples_drift_comparator.min_fraction_threshold = 0.9
+    assert found(old, schema=schema, baseline=baseline) == {}
+    assert found(new, schema=schema, baseline=baseline)["drift"].severity == "error"
+    brightness = next(each for each in schema.feature if each.name == "facts/brightness")
+    brightness.drift_comparator.infinity_norm.threshold = 0.01
+    with pytest.raises(tfx_vision.UsageError, match="Use jensen_shannon_divergence"):
+        validate(new, schema, baseline)
+
+
+def test_12_bit_values_in_16_bit_files_are_noticed(convert, raw):
+    for name, scale in (("dim", 16), ("full", 257)):
+        write(raw / name / "a/0.png", encoded(photo(0)[..., 0].astype(np.uint16) * scale))
+    assert "dark_split" in found(convert("classification", raw / "dim"))
+    assert found(convert("classification", raw / "full")) == {}

@@ -177,9 +177,7 @@ def _validated(args: Namespace) -> tuple[Dataset, "Validation"]:
         from tfx_vision.validation import validate as validation
 
     schema = validation.read_schema(args.schema) if args.schema else None
-    baseline = (
-        validation.baseline_statistics(args.baseline, dataset.task) if args.baseline else None
-    )
+    baseline = validation.read_baseline(args.baseline, dataset.task) if args.baseline else None
     return dataset, validation.validate(dataset, schema, baseline, args.strict)
 
 
@@ -190,10 +188,12 @@ def validate(args: Namespace) -> int:
 
 
 def report(args: Namespace) -> int:
+    path = storage.absolute(args.output)
+    if storage.exists(path) and not path.lower().endswith((".html", ".htm")):
+        raise UsageError(f"{path} is no report to replace. Give --output a name ending in .html.")
     dataset, result = _validated(args)
     from tfx_vision.validation.report import render_report
 
-    path = storage.absolute(args.output)
     storage.write_bytes(path, render_report(dataset, result.verdict, result.statistics).encode())
     _print([f"Validation {result.verdict.headline}", f"Report  {path}"])
     return 0

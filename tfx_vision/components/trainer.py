@@ -1,8 +1,13 @@
 """The stock Trainer, with our `run_fn` by default and checkpoints that outlive a retry."""
 
+import contextlib
+import io
 import json
 import posixpath
+import sys
 import tempfile
+import zipfile
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -29,7 +34,27 @@ def run_embedded(fn_args: Any) -> None:
         import_utils.import_func_from_source(path, "run_fn")(fn_args)
 
 
+@contextlib.contextmanager
+def _imported_afresh(module_path: str | None) -> Iterator[None]:
+    """TFX reloads the module file, but would keep its neighbours as an earlier run had them."""
+    names = []
+    if wheel := (module_path or "").partition("@")[2]:
+        members = zipfile.ZipFile(io.BytesIO(storage.read_bytes(wheel))).namelist()
+        names = [member.removesuffix(".py") for member in members if "/" not in member]
+    earlier = {name: sys.modules.pop(name) for name in names if name in sys.modules}
+    try:
+        yield
+    finally:
+        sys.modules.update(earlier)
+
+
 class Executor(executor.GenericExecutor):
+    def Do(
+        self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: Properties
+    ) -> None:
+        with _imported_afresh(exec_properties.get("module_path")):
+            super().Do(input_dict, output_dict, exec_properties)
+
     def _GetFnArgs(
         self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: Properties
     ) -> Any:

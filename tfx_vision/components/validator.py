@@ -24,7 +24,7 @@ from tfx_vision.errors import DataError
 from tfx_vision.schemas.tfdv import parse_schema, schema_text
 from tfx_vision.validation.anomalies import Verdict
 from tfx_vision.validation.statistics import Statistics
-from tfx_vision.validation.validate import baseline_statistics, read_schema, validate
+from tfx_vision.validation.validate import Baseline, read_baseline, read_schema, validate
 
 _VERDICT = "verdict.json"
 _CUSTOM_CONFIG = "custom_validation_config"
@@ -90,12 +90,14 @@ class Executor(base_executor.BaseExecutor):
             schema = read_schema(io_utils.get_only_uri_in_dir(uri_of(input_dict, "schema")))
         baseline = None
         if path := exec_properties.get("baseline"):
-            baseline = baseline_statistics(path, dataset.task)
+            baseline = read_baseline(path, dataset.task)
         # A resolver's "latest" can include this very run's statistics.
         elif earlier := [
             each for each in input_dict.get("baseline_statistics", []) if each.uri != source.uri
         ]:
-            baseline = load_statistics(max(earlier, key=lambda each: (each.span, each.id)))
+            latest = max(earlier, key=lambda each: (each.span, each.id))
+            # Statistics hold no class names, so none can have moved.
+            baseline = Baseline(load_statistics(latest), dataset.labels)
         custom = {_CUSTOM_CONFIG: config} if (config := exec_properties.get(_CUSTOM_CONFIG)) else {}
         result = validate(
             dataset, schema, baseline, bool(exec_properties["strict"]), statistics, **custom

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tfx_vision.errors import UsageError
 from tfx_vision.inputs.reader import reader_class
-from tfx_vision.inputs.selection import Selection
+from tfx_vision.inputs.selection import Selection, custom_config
 from tfx_vision.schemas.statistics import Statistics
 
 Normalize = bool | str | tuple[Sequence[float] | float, Sequence[float] | float]
@@ -37,6 +37,15 @@ _LEAST_STD = 1.0
 
 def measured(statistics: Statistics) -> Scaling:
     return Scaling(statistics.mean, tuple(max(std, _LEAST_STD) for std in statistics.std))
+
+
+def as_configured(normalize: Normalize, dataset: Any) -> Normalize:
+    """For the Trainer's FnArgs, True means what its `custom_config` says."""
+    return (
+        (custom_config(dataset).get("normalize", True) or "none")
+        if normalize is True
+        else normalize
+    )
 
 
 def scaling_name(normalize: Normalize, selection: Selection) -> str | None:
@@ -90,9 +99,8 @@ def normalizing_layer(
     It is Keras's own `Rescaling`, so it saves and loads anywhere, and follows the mixed-precision
     policy or a `dtype`. Pass `keras=tf_keras` for Keras 2.
     """
-    return rescaling(
-        choose_scaling(normalize, Selection.of(dataset, "train")), keras, **layer_options
-    )
+    scaling = choose_scaling(as_configured(normalize, dataset), Selection.of(dataset, "train"))
+    return rescaling(scaling, keras, **layer_options)
 
 
 def rescaling(scaling: Scaling, keras: Any = None, **layer_options: Any) -> Any:

@@ -12,10 +12,11 @@ from tfx_vision.inputs.cache import PictureCache
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.fetching import Share, fetch, usual_run
 from tfx_vision.inputs.hoisting import Hoisted
-from tfx_vision.inputs.normalization import Normalize, choose_scaling, normalized
+from tfx_vision.inputs.leaks import require_no_leak
+from tfx_vision.inputs.normalization import Normalize, as_configured, choose_scaling, normalized
 from tfx_vision.inputs.order import Order
 from tfx_vision.inputs.reader import Batch, Reader, make_reader
-from tfx_vision.inputs.selection import Selection
+from tfx_vision.inputs.selection import Selection, custom_config
 from tfx_vision.machine import reuse_freed_pictures, usable_cores
 from tfx_vision.schemas.fields import SOURCE_ID
 from tfx_vision.schemas.options import Size, known_split
@@ -49,7 +50,7 @@ def input_fn(
 
     Args:
         dataset: A dataset folder, several, or the Trainer's FnArgs, whose `custom_config` then
-            gives the defaults of `batch_size`, `size`, `crop` and `cache_mb`.
+            gives the defaults of `batch_size`, `size`, `crop`, `normalize` and `cache_mb`.
         split: Which split to read.
         batch_size: The global batch, over all replicas. Default: 32.
         training: Shuffle, augment and repeat for ever. Default: whether `split` is train.
@@ -68,7 +69,9 @@ def input_fn(
         threads: Threads to decode with. The batches do not depend on it.
         **task_options: See the task's page.
     """
-    configured = getattr(dataset, "custom_config", None) or {}
+    if not isinstance(split, str):
+        raise UsageError(f"split={split!r} should be a name, as in input_fn(dataset, 'train', 8)")
+    configured = custom_config(dataset)
     batch_size = configured.get("batch_size") or 32 if batch_size is None else batch_size
     cache_mb = configured.get("cache_mb") if cache_mb is None else cache_mb
     _require_whole(
@@ -81,9 +84,14 @@ def input_fn(
         threads=(threads, 1),
     )
     reader = open_reader(dataset, split, size, crop, **task_options)
-    training = known_split(split) == "train" if training is None else training
+    require_no_leak([part for part, _ in reader.data.parts])
+    training = is_training(split, training)
     steps, functions = _augmentations(training if augment is None else augment, reader)
-    scaling = None if normalize is False else choose_scaling(normalize, reader.data)
+    scaling = (
+        None
+        if normalize is False
+        else choose_scaling(as_configured(normalize, dataset), reader.data)
+    )
     epochs = epochs or (None if training else 1)
 
     run = run_length or usual_run(reader, batch_size)
@@ -99,6 +107,11 @@ def input_fn(
     examples = _examples(chunks, reader, steps, functions, cache, threads)
     batches = examples.batch(share.per_replica, drop_remainder=True)
     if scaling:
+        if any(batches.element_spec[key].dtype != tf.uint8 for key in reader.images):
+            raise UsageError(
+                "An augmentation returns pixels that are not uint8, so their scale is unknown. "
+                "Cast them back, or give normalize=False."
+            )
         batches = batches.map(
             _traced(
                 lambda batch: (
@@ -147,10 +160,14 @@ def _examples(
     return planned.map(_traced(finish, functions), 4 * threads, deterministic=True)
 
 
+def is_training(split: str, training: bool | None) -> bool:
+    return known_split(split) == "train" if training is None else training
+
+
 def open_reader(
     dataset: Any, split: str, size: Size | None = None, crop: Size | None = None, **options: Any
 ) -> Reader:
-    configured = getattr(dataset, "custom_config", None) or {}
+    configured = custom_config(dataset)
     data = Selection.of(dataset, split)
     return make_reader(
         data, size or configured.get("size"), crop or configured.get("crop"), **options

@@ -44,8 +44,9 @@ class Reader:
         output = self.crop or self.size or data.stored_size
         if output is None:
             low, high = data.statistics.smallest, data.statistics.largest
+            paths = " and ".join(dict.fromkeys(dataset.path for dataset, _ in data.parts))
             raise SizesDiffer(
-                f"The pictures in {data.first.path} differ in size, from {low} to {high} "
+                f"The pictures in {paths} differ in size, from {low} to {high} "
                 "(height, width), so they cannot be batched. Give size=(height, width) or "
                 "crop=(height, width); on the command line, --size or --crop."
             )

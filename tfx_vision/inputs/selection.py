@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,6 +36,11 @@ def _read(path: str) -> bytes | None:
             f"so input_fn cannot read {posixpath.dirname(path)}. "
             "Copy the dataset to a disk or to gs://, or mount the bucket."
         ) from None
+
+
+def custom_config(source: Any) -> Mapping[str, Any]:
+    """Empty unless `source` is the Trainer's FnArgs."""
+    return getattr(source, "custom_config", None) or {}
 
 
 @dataclass(frozen=True)

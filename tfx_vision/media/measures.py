@@ -9,6 +9,9 @@ import numpy as np
 
 from tfx_vision.media.geometry import Array, resize
 
+# Of a sketch's 256. A resized or recompressed copy differs in a few, and other pictures in half.
+NEAR_BITS = 24
+
 _THUMBNAIL = (32, 32)
 _SMALL_PIXELS = 128 * 128
 # OpenCV 5 measures three channels at once twice as fast as 4 does, and splits them more slowly.

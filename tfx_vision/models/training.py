@@ -110,7 +110,7 @@ def run_fn(fn_args: Any) -> None:
 
 
 def _scaling(fn_args: Any, data: Selection) -> Scaling:
-    normalize = (fn_args.custom_config or {}).get("normalize", True) or "none"
+    normalize = normalization.as_configured(True, fn_args)
     if (
         fn_args.transform_output
         and normalization.scaling_name(normalize, data) == normalization.MEASURED

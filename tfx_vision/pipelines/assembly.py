@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from tfx_vision import components, storage
 from tfx_vision.components.example_gen import example_gen_class
 from tfx_vision.components.trainer import EMBEDDED_RUN_FN
 from tfx_vision.errors import UsageError
+from tfx_vision.schemas.manifest import SCHEMA
 from tfx_vision.schemas.options import parse_options, split_options
 from tfx_vision.schemas.training import TrainingOptions
 
@@ -38,6 +40,23 @@ def _user_code(module_file: str | None, embed: bool, config: dict[str, Any]) -> 
     return {"module_file": path, "custom_config": config}
 
 
+def _require_usable_paths(training: TrainingOptions, out: str) -> None:
+    if module := training.module_file:
+        if not storage.stat(storage.absolute(module)):
+            raise UsageError(
+                f"--module-file {module} is not a file. It should define run_fn(fn_args)."
+            )
+        if not re.fullmatch(r"[^.@]+\.py", os.path.basename(module)):
+            raise UsageError(f"TFX cannot import {module}. Give it a name such as train_v2.py.")
+    dataset = storage.join(out, "dataset")
+    rewritten = [os.path.realpath(path) for path in (out, dataset, storage.join(dataset, SCHEMA))]
+    for flag, path in (("--baseline", training.baseline), ("--schema", training.schema)):
+        if path and os.path.realpath(storage.absolute(path)) in rewritten:
+            raise UsageError(
+                f"{flag} {path} is what this run writes anew. Copy it elsewhere, and give the copy."
+            )
+
+
 def create_pipeline(
     task: str,
     input: Path,
@@ -60,10 +79,7 @@ def create_pipeline(
                 map(str, [given[name]] if isinstance(given[name], int) else given[name])
             )
     training = parse_options(TrainingOptions, given)
-    if training.module_file and not storage.stat(storage.absolute(training.module_file)):
-        raise UsageError(
-            f"--module-file {training.module_file} is not a file. It should define run_fn(fn_args)."
-        )
+    _require_usable_paths(training, out)
 
     source = example_gen_class(task)(input, work_dir=storage.join(out, "dataset"), **options)
     examples, facts, schema = (source.outputs[key] for key in ("examples", "facts", "schema"))

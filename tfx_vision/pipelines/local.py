@@ -68,8 +68,11 @@ def run(
             LocalDagRunner().run(pipeline)
         except ValidationFailed as failure:
             _publish_data(workspace, _latest_run(workspace.out)[0])
+            model = workspace.final(_MODEL)
+            stale = f", so {model} is from an earlier run" if os.path.exists(model) else ""
             raise DataError(
-                f"{failure}\nNothing was trained. The report shows more: {workspace.final(REPORT)}"
+                f"{failure}\nNothing was trained{stale}. "
+                f"The report shows more: {workspace.final(REPORT)}"
             ) from None
         uris, cached = _latest_run(workspace.out)
         dataset = _publish_data(workspace, uris)

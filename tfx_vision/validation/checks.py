@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfx_vision.media.geometry import Array
+from tfx_vision.media.measures import NEAR_BITS
 from tfx_vision.schemas.fields import BRIGHTNESS, CLASS_IDS, CONTRAST, SKETCH
+from tfx_vision.schemas.manifest import Labels
 from tfx_vision.validation.anomalies import Anomaly
 from tfx_vision.validation.facts import Facts
 
 _BLANK_BELOW = 1.0
+_DARK_BELOW = 16
 # A nearly flat picture's sketch is noise, or all zeros.
 _SKETCHABLE_FROM = 4.0
-# Of 256 bits. A resized or recompressed copy differs in a few, and unrelated pictures in half.
-_NEAR_BITS = 24
 _CANDIDATES_PER_BAND = 64
 _BITS_SET = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(
     axis=1, dtype=np.uint8
@@ -29,6 +30,30 @@ def blank_frames(facts: Facts) -> Iterator[Anomaly]:
     return facts.flag(
         "blank_frames", "warning", description, blank, lambda i: f"brightness {brightness[i]:.0f}"
     )
+
+
+def dark_split(facts: Facts) -> Iterator[Anomaly]:
+    if (brightest := facts.values(BRIGHTNESS).max()) < _DARK_BELOW:
+        yield Anomaly(
+            "dark_split",
+            "warning",
+            facts.split,
+            f"No picture is brighter than {brightest:.0f} of 255. If 16-bit files hold 12-bit "
+            "values, which keep just 4 bits, scale them to the full range and convert again.",
+        )
+
+
+def moved_classes(facts: Facts, earlier: Labels) -> Iterator[Anomaly]:
+    labels = facts.dataset.labels
+    pairs = enumerate(zip(labels.names, earlier.names, strict=False), labels.first)
+    if moved := [f"{i} is {now} and was {then}" for i, (now, then) in pairs if now != then]:
+        yield Anomaly(
+            "moved_classes",
+            "warning",
+            facts.split,
+            f"Class ids differ from the baseline's: {', '.join(moved[:_NAMED_CLASSES])}. "
+            "Convert both with the same --classes.",
+        )
 
 
 def unknown_classes(facts: Facts) -> Iterator[Anomaly]:
@@ -97,7 +122,7 @@ def _nearest(queries: Array, references: Array) -> tuple[Array, Array]:
         order = np.argsort(bands, kind="stable")
         start, stop = (np.searchsorted(bands[order], wanted, side) for side in ("left", "right"))  # type: ignore[call-overload]
         for step in range(_CANDIDATES_PER_BAND):
-            live = np.flatnonzero((start + step < stop) & (distance > _NEAR_BITS))
+            live = np.flatnonzero((start + step < stop) & (distance > NEAR_BITS))
             if not live.size:
                 break
             candidates = order[start[live] + step]
@@ -111,7 +136,7 @@ def near_duplicates(train: Facts, other: Facts) -> Iterator[Anomaly]:
         np.flatnonzero(facts.values(CONTRAST) >= _SKETCHABLE_FROM) for facts in (train, other)
     )
     best, distance = _nearest(other.values(SKETCH)[ours], train.values(SKETCH)[theirs])
-    near = distance <= _NEAR_BITS
+    near = distance <= NEAR_BITS
     twins = dict(zip(ours[near].tolist(), theirs[best[near]].tolist(), strict=True))
     description = (
         "{n} examples look the same as a training example. Remove them, "

@@ -9,12 +9,18 @@ import tensorflow_data_validation as tfdv
 from tensorflow_data_validation.statistics import stats_impl
 from tensorflow_metadata.proto.v0 import anomalies_pb2
 
+from tfx_vision.errors import UsageError
 from tfx_vision.schemas import fields
 from tfx_vision.schemas.tfdv import FACTS, Schema
 from tfx_vision.validation.anomalies import Anomaly, Severity
 from tfx_vision.validation.facts import Facts
 
 Statistics = Any  # statistics_pb2.DatasetFeatureStatisticsList
+
+_SIZE_DRIFT = (
+    anomalies_pb2.AnomalyInfo.COMPARATOR_LOW_NUM_EXAMPLES,
+    anomalies_pb2.AnomalyInfo.COMPARATOR_HIGH_NUM_EXAMPLES,
+)
 
 
 def stats_options(given: Any = None) -> Any:
@@ -108,6 +114,17 @@ def _outside_domain(
     yield from facts.flag("schema", severity, description, owners[outside], value)
 
 
+def size_anomalies(
+    facts: Facts, statistics: Statistics, schema: Schema, baseline: Statistics
+) -> Iterator[Anomaly]:
+    """What the schema's `num_examples_drift_comparator` finds."""
+    if schema.dataset_constraints.HasField("num_examples_drift_comparator"):
+        found = tfdv.validate_statistics(statistics, schema, previous_statistics=baseline)
+        for reason in found.dataset_anomaly_info.reason:
+            if reason.type in _SIZE_DRIFT:
+                yield Anomaly("drift", "error", facts.split, reason.description)
+
+
 def shift_anomalies(
     facts: Facts, statistics: Statistics, schema: Schema, reference: Statistics, against: str
 ) -> Iterator[Anomaly]:
@@ -131,6 +148,13 @@ def shift_anomalies(
     for feature in schema.feature:
         if feature.HasField(f"{kind}_comparator"):
             users.add(feature.name)
+            measures = [key.name for key, _ in getattr(feature, f"{kind}_comparator").ListFields()]
+            is_numeric = feature.name in here and here[feature.name].HasField("num_stats")
+            if is_numeric and measures == ["infinity_norm"]:
+                raise UsageError(
+                    f"The schema compares {feature.name} by infinity_norm, which TFDV ignores for "
+                    "numbers. Use jensen_shannon_divergence."
+                )
         elif feature.name in watched and usual < 1:
             getattr(feature, f"{kind}_comparator").jensen_shannon_divergence.threshold = usual
     for measured in tfdv.validate_statistics(

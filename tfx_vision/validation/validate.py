@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from tensorflow_metadata.proto.v0 import anomalies_pb2
 
@@ -10,7 +10,7 @@ from tfx_vision import storage
 from tfx_vision.dataset import Dataset, open_dataset
 from tfx_vision.errors import UsageError
 from tfx_vision.schemas.fields import CLASS_IDS
-from tfx_vision.schemas.manifest import SCHEMA
+from tfx_vision.schemas.manifest import SCHEMA, Labels
 from tfx_vision.schemas.tasks import task_module
 from tfx_vision.schemas.tfdv import Schema, parse_schema
 from tfx_vision.validation import checks
@@ -22,6 +22,7 @@ from tfx_vision.validation.statistics import (
     compute_statistics,
     schema_anomalies,
     shift_anomalies,
+    size_anomalies,
 )
 
 
@@ -33,23 +34,29 @@ class Validation:
     """For each split, TFDV's `Anomalies` with the vision checks' added."""
 
 
+class Baseline(NamedTuple):
+    statistics: Mapping[str, Statistics]
+    labels: Labels
+
+
 def read_schema(path: str) -> Schema:
     if not storage.stat(path := storage.absolute(path)):
         raise UsageError(f"There is no schema at {path}. Start from a dataset's {SCHEMA}.")
     return parse_schema(storage.read_bytes(path), path)
 
 
-def baseline_statistics(path: str, task: str) -> dict[str, Statistics]:
+def read_baseline(path: str, task: str) -> Baseline:
     baseline = open_dataset(path)
     if baseline.task != task:
         raise UsageError(f"The baseline {baseline.path} holds {baseline.task}, not {task}.")
-    return {split: compute_statistics(Facts(baseline, split)) for split in baseline.counts}
+    statistics = {split: compute_statistics(Facts(baseline, split)) for split in baseline.counts}
+    return Baseline(statistics, baseline.labels)
 
 
 def validate(
     dataset: Dataset,
     schema: Schema | None = None,
-    baseline: Mapping[str, Statistics] | None = None,
+    baseline: Baseline | None = None,
     strict: bool = False,
     statistics: Mapping[str, Statistics] | None = None,
     **tfdv_options: Any,
@@ -82,20 +89,35 @@ def validate(
             anomalies += shift_anomalies(
                 each, statistics[split], schema, statistics["train"], "train"
             )
-        if baseline and split in baseline:
-            anomalies += shift_anomalies(
-                each, statistics[split], schema, baseline[split], "the baseline"
-            )
+        if baseline:
+            anomalies += _drift(each, statistics[split], schema, baseline.statistics)
+    if baseline and facts:
+        anomalies += checks.moved_classes(next(iter(facts.values())), baseline.labels)
     for number, anomaly in enumerate(anomalies):
         if anomaly.check != "schema":
             _add_to_tfdv(results[anomaly.split], anomaly, number)
     return Validation(Verdict.on(anomalies, strict), statistics, results)
 
 
+def _drift(
+    facts: Facts, statistics: Statistics, schema: Schema, baseline: Mapping[str, Statistics]
+) -> Iterator[Anomaly]:
+    """A split that the baseline lacks is held against its first, which is any `train`."""
+    if facts.split in baseline:
+        yield from size_anomalies(facts, statistics, schema, baseline[facts.split])
+    reference = baseline.get(facts.split) or next(iter(baseline.values()))
+    yield from shift_anomalies(facts, statistics, schema, reference, "the baseline")
+
+
 def _vision_anomalies(facts: Facts, train: Facts | None) -> Iterator[Anomaly]:
     has_classes = CLASS_IDS in facts.dataset.record.fields
     own = task_module("validation", facts.dataset.task).CHECKS
-    for check in (checks.blank_frames, *[checks.unknown_classes] * has_classes, *own):
+    for check in (
+        checks.blank_frames,
+        checks.dark_split,
+        *[checks.unknown_classes] * has_classes,
+        *own,
+    ):
         yield from check(facts)
     if train and train is not facts:
         for comparison in (checks.near_duplicates, *[checks.missing_classes] * has_classes):

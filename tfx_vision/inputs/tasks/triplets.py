@@ -54,7 +54,7 @@ class TripletReader(Reader):
         return (
             {name: batch[name] for name in self.served},
             target,
-            tf.broadcast_to(weight, target.shape[:-1]),
+            weight * tf.ones(target.shape[1:-1]),
         )
 
 
