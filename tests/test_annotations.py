@@ -257,8 +257,11 @@ def test_a_thumbnail_header_in_another_order_is_refused(convert, images):
     with pytest.raises(tfx_vision.DataError, match="add --dims-order wh"):
         convert("thumbnails", table)
     assert examples(convert("thumbnails", table, dims_order="wh"))[0]["ratio"] == 2
-    with pytest.raises(tfx_vision.DataError, match="give each box as x1, y1, x2, y2"):
-        convert("thumbnails", write(table, "path,h,w,y_min,x_min,y_max,x_max" + row))
+    for box in ("y_min,x_min,y_max,x_max", "[top, left, bottom, right]", "x,y,width,height"):
+        with pytest.raises(tfx_vision.DataError, match="give each box as x1, y1, x2, y2"):
+            convert("thumbnails", write(table, f"path,dims,{box}{row}"))
+    write(table, "path;height x width;left,top,right,bottom" + row)
+    assert examples(convert("thumbnails", table))[0]["ratio"] == 0.5
     with pytest.raises(tfx_vision.DataError, match="has a box in fractions"):
         convert("thumbnails", write(table, "img/b.png;(4, 2);[0.1, 0.2, 0.7, 0.8]"))
 

@@ -42,6 +42,12 @@ def test_subjects_that_are_the_classes_are_not_groups(convert, raw):
     assert len(set(groups(dataset).values())) == COUNT
 
 
+def test_a_narrower_column_groups_where_subjects_are_the_classes(convert, raw):
+    rows = [f"{n},person{n % 3},{n % 3},v{n % 6}" for n in range(COUNT)]
+    dataset = convert("classification", picture_table(raw, "label,subject,video_id", rows))
+    assert groups(dataset) == {f"{n}.png": f"v{n % 6}" for n in range(COUNT)}
+
+
 def test_subjects_that_share_images_are_not_groups(convert, raw):
     rows = [f"{n},face,{n % 3 + box},1,1,5,5" for n in range(COUNT) for box in (0, 1)]
     source = picture_table(raw, "label,subject_id,xmin,ymin,xmax,ymax", rows)
@@ -74,12 +80,11 @@ def test_frames_and_slices_are_grouped_by_what_they_are_cut_from(convert, raw, n
     assert len(set(in_order)) == count and in_order == list(np.repeat(in_order[::each], each))
 
 
-def test_two_series_in_a_class_are_enough(convert, raw):
+@pytest.mark.parametrize(("word", "count"), [("frame", 2), ("tile", 4)])
+def test_two_series_of_frames_in_a_class_are_enough(convert, raw, word, count):
     for number in range(4):
-        save_image(raw / "a" / "clip{}_frame{}.png".format(*divmod(number, 2)), photo(number))
-    assert sorted(groups(convert("classification", raw)).values()) == sorted(
-        ["a/clip0", "a/clip1"] * 2
-    )
+        save_image(raw / "a" / f"wall{number // 2}_{word}{number % 2}.png", photo(number))
+    assert len(set(groups(convert("classification", raw)).values())) == count
 
 
 def test_augmented_copies_stay_with_their_originals(convert, raw):

@@ -164,12 +164,13 @@ def test_damaged_and_huge_images_are_rejected_at_conversion(convert, raw):
 
 
 def test_a_stack_of_tiff_pages_is_rejected_but_a_preview_is_harmless(convert, raw):
-    for name, size in (("stack", (48, 64)), ("preview", (6, 8))):
-        more = {"save_all": True, "append_images": [Image.fromarray(photo(1, size))]}
+    pages = {"stack": photo(1), "preview": photo(1, (6, 8)), "masked": photo(1)[..., 0] > 128}
+    for name, page in pages.items():
+        more = {"save_all": True, "append_images": [Image.fromarray(page)]}
         write(raw / "a" / f"{name}.tif", encoded(photo(0), "TIFF", **more))
     dataset = convert("classification", raw)
-    (record,) = records(dataset)
-    np.testing.assert_array_equal(pixels(record["image/encoded"]), photo(0))
+    stored = [pixels(record["image/encoded"]) for record in records(dataset)]
+    np.testing.assert_array_equal(stored, [photo(0)] * 2)
     assert "stack of several pages" in reasons(dataset)["stack.tif"]
 
 

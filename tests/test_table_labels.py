@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import pytest
 
 import tfx_vision
@@ -49,7 +51,7 @@ def test_an_eval_table_may_hold_one_image_of_each_class(convert, raw):
     assert convert("classification", source, eval_input=held_out).counts["eval"] == 12
 
 
-@pytest.mark.parametrize("both", ["scab rust", "rust|scab", '"scab, rust"'])
+@pytest.mark.parametrize("both", ["scab rust", "rust|scab", "scab+rust", '"scab, rust"'])
 def test_cells_that_list_several_classes_are_refused(convert, raw, both):
     source = table(raw, ["scab", "rust", "healthy", both] * 2)
     with pytest.raises(tfx_vision.DataError, match=r"a\.csv gives some images several classes"):
@@ -57,6 +59,13 @@ def test_cells_that_list_several_classes_are_refused(convert, raw, both):
     names = ["scab", "rust", "healthy", both.strip('"')]
     classes = write(raw.parent / "classes.txt", "\n".join(names))
     assert convert("classification", source, classes=classes).class_names == names
+
+
+def test_tags_that_never_stand_alone_are_refused_too(convert, raw):
+    tags = ["water", "road", "farm", "mine"]
+    cells = [" ".join(["clear", *some]) for n in (1, 2, 3) for some in combinations(tags, n)]
+    with pytest.raises(tfx_vision.DataError, match="gives some images several classes"):
+        convert("classification", table(raw, [*cells, cells[0]]))
 
 
 def test_one_class_among_many_may_be_named_after_two_others(convert, raw):
@@ -111,6 +120,7 @@ def test_a_test_input_needs_no_labels(convert, raw, cell):
         "Pixel Value, Class\n0, dog\n1, cat\n",
         "0\tdog\n1\tcat\n",
         "# label:color_rgb:parts:actions\ndog:0,0,0::\ncat:128,0,0::\n",
+        "# my classes\ndog\ncat\n",
         "__ignore__\ndog\ncat\n",
     ],
 )
@@ -120,7 +130,14 @@ def test_labelling_tools_class_lists_give_the_same_ids(convert, raw, text):
     assert dataset.class_names == ["dog", "cat"]
 
 
-def test_a_class_list_with_other_numbers_than_its_ids_is_refused(convert, raw):
-    classes = write(raw.parent / "classes.txt", "1,dog\n2,cat\n")
-    with pytest.raises(tfx_vision.DataError, match=r"classes\.txt does not number its classes 0,"):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,dog\n2,cat\n", "does not number its classes 0,"),
+        ("name,r,g,b\ndog,0,0,0\ncat,128, 0,0\n", "is a table"),
+    ],
+)
+def test_a_class_list_whose_ids_are_in_doubt_is_refused(convert, raw, text, cause):
+    classes = write(raw.parent / "classes.txt", text)
+    with pytest.raises(tfx_vision.DataError, match=rf"classes\.txt {cause}"):
         convert("classification", table(raw, ["cat", "dog"]), classes=classes)

@@ -43,6 +43,14 @@ def test_clips_of_one_recording_are_drawn_together(convert, raw, first, second):
     assert len(records(dataset)) == 6 and len(pairs) == len({group for _, group in pairs}) == 3
 
 
+@pytest.mark.parametrize("name", ["footage/camera_{}.mp4", "front_drive_24011{}_103000"])
+def test_unrelated_clips_stay_apart(convert, raw, name):
+    for number in range(4):
+        save_clip(raw / name.format(number), number)
+    save_clip((raw / name).with_stem("lobby"), 4)
+    assert len({record["source/group"] for record in records(convert("triplets", raw))}) == 5
+
+
 def test_given_splits_that_share_a_recording_are_reported(convert, raw):
     for number, split in enumerate(("train", "val")):
         save_clip(raw / split / "Archery" / f"v_Archery_g01_c0{number}.avi", number)

@@ -42,9 +42,21 @@ def test_split_lists_are_found_there_and_name_every_size_of_a_scene(convert, raw
     assert all("/bus#" in name for name in ids(dataset, "eval"))
 
 
-def test_a_second_copy_of_the_class_folders_is_no_class(convert, raw):
+def test_outer_lists_and_class_folders_win_over_what_lies_further_in(convert, raw):
+    for number, name in enumerate(("cat/0", "cat/1", "dog/2")):
+        save_image(raw / "pets" / f"{name}.png", photo(number))
+    write(raw / "val.txt", "cat/1\n")
+    write(raw / "pets" / "val.txt", "cat/0\n")
+    write(raw / "pets" / "predictions.csv", "path,label\ncat/0.png,fox\n")
+    dataset = convert("classification", raw, max_reject_fraction=0)
+    assert dataset.class_names == ["cat", "dog"] and ids(dataset, "eval") == ["pets/cat/1.png"]
+    assert list(convert("classification", raw / "pets").manifest.counts.values()) == [2]
+
+
+@pytest.mark.parametrize(("split", "copy"), [(".", "cells"), ("train", "train/train")])
+def test_a_second_copy_of_the_class_folders_is_no_class(convert, raw, split, copy):
     for seed, label in enumerate(("infected", "healthy")):
-        for folder in (raw, raw / "cells"):
+        for folder in (raw / split, raw / copy):
             save_image(folder / label / "a.png", photo(seed))
     dataset = convert("classification", raw)
     assert dataset.class_names == ["healthy", "infected"]

@@ -49,14 +49,14 @@ def probe_ids(items: Sequence[Item]) -> tuple[set[int], dict[int, int]]:
 
 def require_one_palette(items: Sequence[Item]) -> None:
     """An optimiser such as pngquant numbers each file's colours anew."""
-    seen: dict[int, tuple[int, str]] = {}
+    seen: dict[int, tuple[int, str, Sequence[int]]] = {}
     for path, mask in _spread(items, _PROBED_PALETTES):
         palette = mask.palette or _GREYS
         used = {palette[i]: i for i in count_ids(mask.ids) if i < len(palette)}
         for colour, class_id in used.items():
-            other_id, other = seen.setdefault(colour, (class_id, path))
+            other_id, other, theirs = seen.setdefault(colour, (class_id, path, palette))
             # A palette that repeats a colour is not what tells its classes apart.
-            if other_id != class_id and palette[other_id : other_id + 1] != [colour]:
+            if colour not in (*palette[other_id:][:1], *theirs[class_id:][:1]):
                 raise DataError(
                     f"{path} gives the colour {colour:06x} the id {class_id}, and {other} gives it "
                     f"{other_id}. Give each colour one id, as in --color-table {colour:06x}=0,..."

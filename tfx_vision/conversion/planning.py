@@ -96,7 +96,7 @@ def _choose_layout(
     roots = list(possible_roots(tree)) if source.pattern == "*" else [tree]
     for layout in layouts:
         if not name or layout.name == name.lower():
-            root = next(filter(layout.detect, roots), None)
+            root = next(filter(layout.detect, roots if layout.may_be_wrapped else [tree]), None)
             if root or name:
                 return layout, root or tree
     known = "".join(f"\n  {layout.name}: {layout.expects}" for layout in layouts)

@@ -19,7 +19,7 @@ _MOST_RECORDS = 500_000
 
 def require_no_leak(datasets: list[Dataset]) -> None:
     """Alike draws put a group on one side everywhere, so only those that differ are compared."""
-    draws = [(d.manifest.options.get("splits"), d.manifest.moved_groups) for d in datasets]
+    draws = [(d.options.splits, d.options.group_by, d.manifest.moved_groups) for d in datasets]
     records = sum(sum(dataset.counts.values()) for dataset in datasets)
     if all(draw == draws[0] for draw in draws) or records > _MOST_RECORDS:
         return

@@ -70,6 +70,8 @@ class Layout:
     """Shown when no layout fits."""
     detect: Callable[[Tree], bool]
     scan: Callable[[Tree, Any, Findings], Iterable[Item]]
+    may_be_wrapped: bool = field(default=True, kw_only=True)
+    """Whether it is looked for in the folders that wrap all of INPUT's pictures."""
 
 
 def own_split(name: str) -> str | None:

@@ -11,6 +11,7 @@ from tfx_vision.layouts.split_folders import Folders, Parts
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.stray_masks import stray_masks
 from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.layouts.wrappers import possible_roots
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options, known_split
 
@@ -47,6 +48,18 @@ class _ClassFolders(Folders):
             self._top += (names[0],)
 
     def place(self, parts: Parts) -> Place:
+        place = self._named_place(parts)
+        if place.label:
+            depth = len(self._top)
+            depth += parts[depth] in self.splits[self._top]
+            above = parts[: parts.index(place.label, depth)]
+            inner, classes = self.children((*above, place.label)), self.children(above)
+            if 1 < len(inner) == len(classes) - 1 and inner == classes - {place.label}:
+                again = f"is in {place.label}, which holds the class folders again"
+                return Place(place.split, doubt=f"{again}; remove that copy, or give it as INPUT")
+        return place
+
+    def _named_place(self, parts: Parts) -> Place:
         top = len(self._top)
         split, depth = self.split_of(parts)
         if len(parts) <= top:
@@ -56,11 +69,6 @@ class _ClassFolders(Folders):
                 beside = f"is in {parts[above]}, beside the splits {', '.join(sorted(splits))}"
                 return Place(split, doubt=f"{beside}; move it into one of them, or out of INPUT")
         if not split:
-            inner = self.children(parts[: top + 1])
-            beside_it = self.children(self._top)
-            if 1 < len(inner) == len(beside_it) - 1 and inner == beside_it - {parts[top]}:
-                again = f"is in {parts[top]}, which holds the class folders again"
-                return Place(None, doubt=f"{again}; remove that copy, or give it as INPUT")
             return Place(None, parts[top])
         if depth == top:
             return Place(split, self._class_below(parts, depth))
@@ -111,7 +119,11 @@ def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     masks = stray_masks(tree, pictures, found)
     images = with_places(entry for entry in pictures if entry not in masks)
     found.classes_seen.update(place.label for _, place in images if place.label)
-    tables = [entry.name for entry in tree.children("", (".csv", ".tsv"))]
+    tables = [
+        entry.file.path
+        for root in possible_roots(tree)
+        for entry in root.children("", (".csv", ".tsv"))
+    ]
     if tables and len(found.classes_seen) < 2 and not options.layout:
         raise UsageError(
             f"{tree.path} has no folder for each class. Give its table of labels as INPUT "

@@ -9,6 +9,7 @@ from tfx_vision.storage import File
 
 _CVAT_HEADER, _LABELME_VOID = "# label:", "__ignore__"
 _NUMBERED = re.compile(r"(\d+)\s*[,;\t:]\s*([^\d\s].*)")
+_ENDS_IN_NUMBER = re.compile(r"[^\d\s,;](\s*[,;\t]\s*\d+)+$")
 
 
 def read_classes(file: File, first_id: int) -> list[str]:
@@ -27,6 +28,10 @@ def read_classes(file: File, first_id: int) -> list[str]:
                 file.path,
             )
         names = [row[2] for row in rows]
+    else:
+        names = [name for name in names if not name.startswith("# ")]
+        if len(names) > 1 and all(map(_ENDS_IN_NUMBER.search, names[1:])):
+            raise BadItem("is a table; list only the names, one on each line, by id", file.path)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise BadItem(f"lists {repeated[0]!r} more than once; keep one line for it", file.path)
     return names

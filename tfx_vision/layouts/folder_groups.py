@@ -15,6 +15,8 @@ _PART_OF = re.compile(
     r"(.+?)[-_. ](?:(?:frame|slice|tile|patch)[-_ ]?|(?:mp4|mov|avi|mkv|webm)(?:[-_]|#t=))\d",
     re.IGNORECASE,
 )
+# As in `floor_tile_1`.
+_MAY_BE_A_THING = re.compile(".(tile|patch)", re.IGNORECASE)
 
 
 def folder_of(item: Item) -> str:
@@ -42,11 +44,11 @@ def group_by_folder(
 def folders_within_classes(
     items: Sequence[Item], labels: Callable[[Item], Iterable[str | None]]
 ) -> set[str]:
-    """Those that share a class: series always, real folders if some class spreads over many."""
+    """Those that share a class: frames and slices always, others if some class has many."""
     by_class, series = defaultdict(set), set()
     for item in items:
         folder = folder_of(item)
-        if folder != item.id.rpartition("/")[0]:
+        if folder != item.id.rpartition("/")[0] and not _MAY_BE_A_THING.match(item.id, len(folder)):
             series.add(folder)
         for label in filter(None, labels(item)):
             by_class[item.split, label].add(folder)

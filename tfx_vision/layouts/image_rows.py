@@ -28,7 +28,7 @@ class ImageRows:
             table.place_of([plain(options.group_by)]) if table and options.group_by else None
         )
         found.grouped_by_column |= self._group is not None
-        self._owner = OwnerColumn.find(table) if table and not options.group_by else None
+        self._owners = OwnerColumn.all_in(table) if table and not options.group_by else []
         self._split = find_split_column(table, options.split_column) if table else None
         if self._split:
             found.notes.append(f"The column {self._split.header} gives the table's splits.")
@@ -54,13 +54,13 @@ class ImageRows:
             )
         item.data.append(row)
         lines.append(line)
-        if self._owner:
-            self._owner.add(entry.name, cells)
+        for owner in self._owners:
+            owner.add(entry.name, cells)
 
     def items(self, labels: LabelsOf = lambda _: ()) -> Iterator[Item]:
         items = [item for item, _ in self._items.values()]
-        if self._owner:
-            items = self._owner.group(items, labels, self._found)
+        for owner in self._owners:
+            items = owner.group(items, labels, self._found)
         group_by_folder(items, folders_within_classes(items, labels), self._options, self._found)
         for item, lines in self._items.values():
             item.lines, item.units = tuple(lines), len(lines)

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts import tables
@@ -11,12 +11,13 @@ from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.image_rows import ImageRows
 from tfx_vision.layouts.tables import Columns, Table
 from tfx_vision.layouts.tree import Tree
+from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.tasks.classification import ClassificationOptions
 
 _TOO_MANY_FOR_ONE_EACH = 10
 # Where only a test split has it.
 _UNLABELLED = "-1"
-_BETWEEN_CLASSES = re.compile(r"\s*[|;,]\s*|\s+")
+_LISTED_CLASS = re.compile(r"[^\s|;,+\[\]'\"]+")
 # A large set of classes has a few such as `fire truck` beside `fire` and `truck`.
 _LEAST_SHARE_OF_LISTS = 0.2
 
@@ -46,6 +47,9 @@ def scan(tree: Tree, options: ClassificationOptions, found: Findings) -> Iterato
             found.reject(table.path, str(error), line)
     images = Counter[str]()
     items = list(rows.items(lambda item: item.data))
+    if not (tree.file or options.image_root):
+        unnamed = {entry.name for entry in tree.files(IMAGE_SUFFIXES)} - {i.id for i in items}
+        found.counts["pictures in no row left out, which --layout folders reads"] += len(unnamed)
     for item in items:
         item.split = found.given_split or item.split
     is_class = _UNLABELLED in found.classes_seen or any(
@@ -78,17 +82,24 @@ def _require_classes(images: Counter[str], path: str) -> None:
             f"classes `label`; {otherwise}",
             path,
         )
-    lists = [
-        name
-        for name in images
-        if len(parts := _BETWEEN_CLASSES.split(name)) > 1 and all(part in images for part in parts)
-    ]
-    if len(lists) >= _LEAST_SHARE_OF_LISTS * len(images) > 0:
+    if lists := _lists_among(images):
         raise BadItem(
             f"gives some images several classes, such as {min(lists)!r}, and this task takes one. "
             f"Keep one for each image; {otherwise}",
             path,
         )
+
+
+def _lists_among(names: Collection[str]) -> list[str]:
+    """Names made of other names, or many of all lengths that share a few words."""
+    words = {name: _LISTED_CLASS.findall(name) for name in names}
+    alone = {each[0] for each in words.values() if len(each) == 1}
+    several = [name for name, each in words.items() if len(each) > 1]
+    lengths, vocabulary = set(map(len, words.values())), set().union(*words.values())
+    if len(lengths) > 2 and len(names) > 2 * len(vocabulary):
+        return several
+    lists = [name for name in several if alone.issuperset(words[name])]
+    return lists if len(lists) >= _LEAST_SHARE_OF_LISTS * len(names) else []
 
 
 def detect(tree: Tree) -> bool:
@@ -101,4 +112,5 @@ def detect(tree: Tree) -> bool:
     return False
 
 
-LAYOUT = Layout("csv", "a CSV file of path,label rows", detect, scan)
+# A table further down, among class folders, may hold anything.
+LAYOUT = Layout("csv", "a CSV file of path,label rows", detect, scan, may_be_wrapped=False)

@@ -22,16 +22,16 @@ class OwnerColumn:
         self._owners: dict[str, set[str]] = defaultdict(set)
 
     @classmethod
-    def find(cls, table: Table) -> "OwnerColumn | None":
-        place = table.place_of(_HEADERS)
-        return None if place is None else cls(table.header[place], place)
+    def all_in(cls, table: Table) -> list["OwnerColumn"]:
+        places = ((header, table.place_of([header])) for header in _HEADERS)
+        return [cls(header, place) for header, place in places if place is not None]
 
     def add(self, image: str, cells: Sequence[str]) -> None:
         if plain(cells[self._place]) not in _UNKNOWN:
             self._owners[image].add(cells[self._place])
 
     def group(self, items: list[Item], labels: LabelsOf, found: Findings) -> list[Item]:
-        """Returns the items that it leaves as they are."""
+        """Returns the items that it leaves as they are, for a narrower column to group."""
         by_class: dict[str, set[str]] = defaultdict(set)
         owned = [item for item in items if item.id in self._owners]
         for item in owned:

@@ -22,9 +22,8 @@ _LIST_ENDING = re.compile(r"[_-]?(list|images)$")
 def _lists(tree: Tree) -> list[tuple[str, Entry]]:
     named = [
         (_LIST_ENDING.sub("", entry.stem.lower()), entry)
-        for root in possible_roots(tree)
         for folder in _LIST_FOLDERS
-        for entry in root.children(root.folder(folder), (".txt",))
+        for entry in tree.children(tree.folder(folder), (".txt",))
     ]
     lists = [(split, entry) for name, entry in named if (split := known_split(name))]
     if not {"train", "eval"} & dict(lists).keys():
@@ -40,7 +39,8 @@ def _endings(path: str) -> list[str]:
 def as_listed(tree: Tree, sources: Iterable[Item], found: Findings) -> Iterator[Item]:
     """A line starts with a source's path, or the end of that; or it names a folder."""
     items = list(sources)
-    if tree.file or all(item.split for item in items) or not (lists := _lists(tree)):
+    outermost = filter(None, map(_lists, possible_roots(tree)))
+    if tree.file or all(item.split for item in items) or not (lists := next(outermost, [])):
         yield from items
         return
     by_name, by_folder = defaultdict(list), defaultdict(list)

@@ -15,6 +15,10 @@ from tfx_vision.schemas.tasks.thumbnails import ThumbnailOptions
 _NUMBER = re.compile(r"-?(?:\d+\.?\d*(?:e[+-]?\d+)?|\.\d+)|nan|inf", re.IGNORECASE)
 # Spreadsheets save the same three columns with tabs or commas.
 _ROW = re.compile(r'"([^"]*)"\s*[;\t,|](.*)|([^;\t|]*)[;\t|](.*)|([^,]*),(.*)')
+# A lone `x` between two words means times.
+_EDGE = re.compile(r"(?<![a-z])(?:([xy])(?=_?(?:\d|min|max)|\s*[,;\t])|(left|top|right|bottom))")
+_AXES = {"left": "x", "top": "y", "right": "x", "bottom": "y"}
+_SIDES = ("height", "width", "h", "w")
 
 
 def _numbers(text: str) -> list[int]:
@@ -33,13 +37,13 @@ def _numbers(text: str) -> list[int]:
 
 
 def _require_order(header: str, options: ThumbnailOptions, path: str) -> None:
-    words = re.findall(r"[a-z]+", header.lower())
-    sides = "".join(word[0] for word in words if word in ("height", "width", "h", "w"))
-    axes = "".join(word[0] for word in words if word in ("x", "y", "xmin", "ymin", "xmax", "ymax"))
-    if sides == options.dims_order[::-1]:
-        raise BadItem(f"has the header {header!r}; add --dims-order {sides} to follow it", path)
+    header = header.lower()
+    axes = "".join(_AXES.get(word, word) for word in map("".join, _EDGE.findall(header)))
     if len(axes) > 1 and axes != "xyxy":
         raise BadItem(f"has the header {header!r}; give each box as x1, y1, x2, y2", path)
+    sides = "".join(word[0] for word in re.findall(r"[a-z]+", header) if word in _SIDES)
+    if sides == options.dims_order[::-1]:
+        raise BadItem(f"has the header {header!r}; add --dims-order {sides} to follow it", path)
 
 
 def scan(tree: Tree, options: ThumbnailOptions, found: Findings) -> Iterator[Item]:

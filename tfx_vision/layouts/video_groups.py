@@ -1,6 +1,7 @@
 """Which clips, as files or as folders of frames, show one recording or scene, by their names."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from tfx_vision.layouts.base import Item
@@ -10,7 +11,9 @@ from tfx_vision.schemas.options import known_split
 UCF101_CLIP = re.compile(r"(v_\w+_g\d+)_c\d+")
 # Body part, camera motion, people, viewpoint, quality and clip number follow the source's name.
 HMDB51_TAGS = re.compile(r"_[a-z]_[cn]m_np\d+_[a-z]+_[a-z]+_\d+$")
-_KINETICS_CLIP = re.compile(r"([\w-]{11})_\d{6}_\d{6}", re.ASCII)
+_KINETICS_CLIP = re.compile(r"([\w-]{11})_(\d{6})_(\d{6})", re.ASCII)
+# Further apart, the two numbers are a date and a time.
+_LONGEST_KINETICS_CLIP = 600
 _PYSCENEDETECT_CUT = re.compile(r"(.+)-Scene-\d+")
 # GX010123 and GX020123, or GOPR0123 and GP010123, are chapters of GoPro recording 0123.
 _GOPRO_CHAPTER = re.compile(r"(?:G[XHP]\d\d|GOPR)(\d{4})", re.IGNORECASE)
@@ -31,8 +34,11 @@ def hmdb51_source(name: str, label: str) -> str:
 def recording_of(clip: str) -> str:
     """`clip` is a path without its suffix. A recording's clips may lie in several splits."""
     *folders, name = clip.split("/")
-    if public := UCF101_CLIP.fullmatch(name) or _KINETICS_CLIP.fullmatch(name):
-        return public[1]
+    if ucf101 := UCF101_CLIP.fullmatch(name):
+        return ucf101[1]
+    kinetics = _KINETICS_CLIP.fullmatch(name)
+    if kinetics and 0 < int(kinetics[3]) - int(kinetics[2]) <= _LONGEST_KINETICS_CLIP:
+        return kinetics[1]
     if HMDB51_TAGS.search(name):
         return hmdb51_source(name, "".join(folders[-1:]))
     folders = [folder for folder in folders if not known_split(folder)]
@@ -45,8 +51,13 @@ def recording_of(clip: str) -> str:
 
 def group_views(items: Sequence[Item]) -> None:
     scenes = [_VIEW.sub("", item.group).strip("/") for item in items]
-    drawn = {s for s, item in zip(scenes, items, strict=True) if item.split in (None, "train")}
-    # Cameras with no scenes above or below them may well film different places.
-    if len(drawn) > 1:
+    drawn = {
+        item.group: scene
+        for scene, item in zip(scenes, items, strict=True)
+        if item.split in (None, "train")
+    }
+    views = [count for count in Counter(drawn.values()).values() if count > 1]
+    # Cameras that make up nearly all of INPUT, with no other scene, may film different places.
+    if len(drawn) > 1 and (len(views) != 1 or 3 * views[0] <= 2 * len(drawn)):
         for scene, item in zip(scenes, items, strict=True):
             item.group = scene or item.group

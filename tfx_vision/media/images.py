@@ -174,7 +174,7 @@ def open_image(data: bytes) -> Iterator[Image.Image]:
             image.verify()
             image = Image.open(io.BytesIO(data), formats=["PNG"])
         elif image.format == "TIFF":
-            _require_one_page(image)
+            _require_one_page(data)
         yield image
     except BadItem:
         raise
@@ -197,14 +197,16 @@ def open_image(data: bytes) -> Iterator[Image.Image]:
         raise BadItem(f"is cut short or damaged ({error}); restore or remove it") from None
 
 
-def _require_one_page(tiff: Image.Image) -> None:
-    """A smaller second page is a preview, or a level of a pyramid."""
-    size = tiff.size
-    with contextlib.suppress(EOFError):
+def _require_one_page(data: bytes) -> None:
+    """A second page that is unlike the first is a preview, a level of a pyramid or a mask."""
+    tiff = Image.open(io.BytesIO(data), formats=["TIFF"])
+    first = tiff.size, tiff.mode
+    try:
         tiff.seek(1)
-        if tiff.size == size:
-            raise BadItem("is a stack of several pages; save each as a file, such as a_slice1.tif")
-        tiff.seek(0)
+    except (EOFError, SyntaxError, TypeError, ValueError, OSError):
+        return
+    if (tiff.size, tiff.mode) == first:
+        raise BadItem("is a stack of several pages; save each as a file, such as a_slice1.tif")
 
 
 def _formats() -> list[str]:
