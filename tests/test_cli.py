@@ -64,7 +64,8 @@ def test_flags_win_over_the_config_file(cli, raw, tmp_path):
     save_video(raw / "a.mp4", numbered(6))
     config = write(
         tmp_path / "c.yaml",
-        "height: 8\nwidth: 8\nframe-step: 2\nsplits: {train: 1}\ntrain_steps: 5",
+        "height: 8\nwidth: 8\nframe-step: 2\nsplits: {train: 1}\ntrain_steps: 5\n"
+        "beam_args: --direct_num_workers=1",
     )
     assert (
         cli("convert", "triplets", raw, tmp_path / "out", "--config", config, "--width", 12)[0] == 0

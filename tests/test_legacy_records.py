@@ -61,7 +61,7 @@ def test_segmentation_records_keep_their_splits(convert, raw):
             "gt/encoded": [encoded(mask)],
             "gt/format": [b"png"],
         }
-        save(raw / f"kitti_{split}_0.tfrecord", [row])
+        save(raw / f"test_run_{split}_0.tfrecord", [row])
     dataset = convert("segmentation", raw)
     assert dataset.counts == {"train": 1, "eval": 1}
     assert (examples(dataset, split="eval")[0]["label"][..., 0] == mask).all()

@@ -202,6 +202,11 @@ def test_cityscapes(convert, raw):
     assert labels(dataset, split="eval") == [[13, 255, 1]]
     assert (dataset.class_names[13], len(dataset.class_names)) == ("car", 19)
     assert not dataset.split("test").labelled
+    assert labels(convert("segmentation", raw, void_label=19)) == [[0, 18, 19], [7, 18, 19]]
+    assert labels(convert("segmentation", raw, label_map="7=1")) == [[1, 255, 255]] * 2
+    all_labels = write(raw.parent / "labels.txt", "\n".join(f"label {n}" for n in range(34)))
+    with pytest.raises(tfx_vision.UsageError, match=r"lists 34 names, .* 19 ids: 0 is road"):
+        convert("segmentation", raw, classes=all_labels)
 
 
 def test_kitti_semantics_and_road(convert, raw):
@@ -240,6 +245,23 @@ def test_vistas(convert, raw, folder, void):
     )
     assert (labels(dataset), dataset.class_names[0]) == ([[0, void]], "c0")
     assert dataset.split("train").statistics.class_counts == {0: 1}
+
+
+def test_of_two_datasets_in_vocs_folders_none_is_passed_over(convert, raw):
+    for year, names in (("2007", "bg\ncat\ndog"), ("2012", "bg\ndog\ncat")):
+        pair(raw / year, row(0, 1), year, ("JPEGImages", "SegmentationClass"))
+        write(raw / year / "class_names.txt", names)
+    with pytest.raises(tfx_vision.UsageError, match="several datasets: 2007, 2012"):
+        convert("segmentation", raw)
+    with pytest.raises(tfx_vision.DataError, match="2012 lists other classes than"):
+        convert("segmentation", raw / "2007", eval_input=raw / "2012")
+
+
+def test_a_test_input_needs_no_masks(convert, raw):
+    pair(raw / "labelled", row(0, 1))
+    save_image(raw / "new/images/b.png", photo(1, (1, 2)))
+    dataset = convert("segmentation", raw / "labelled", test_input=raw / "new")
+    assert labels(dataset, split="test") == [[255, 255]]
 
 
 def test_voc_follows_its_lists(convert, raw):

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tfx_vision
-from tests.support import ids, numbered, photo, records, write
+from tests.support import ids, numbered, photo, picture_table, records, write
 from tfx_vision.conversion import driver
 from tfx_vision.conversion.jobs import _buckets
+from tfx_vision.conversion.planning import Source
 from tfx_vision.conversion.splits import draw
 from tfx_vision.layouts.base import Item
 from tfx_vision.samples.files import save_image, save_video
@@ -112,6 +113,39 @@ def test_eval_and_test_inputs_and_shard_prefixes(convert, raw, tmp_path):
     )
     assert split_of(dataset) == {"a.mp4": "train", "eval/a.mp4": "eval", "test/a.mp4": "test"}
     assert dataset.split("eval").shards[0].name.startswith("val-")
+
+
+def test_a_test_input_is_kept_beside_its_namesakes_in_input(convert, raw, tmp_path):
+    for seed, path in enumerate((raw / "train/a.mp4", raw / "test/a.mp4", tmp_path / "t/a.mp4")):
+        clip(path, 10 * seed)
+    assert split_of(convert("triplets", raw, test_input=tmp_path / "t")) == {
+        "train/a.mp4": "train",
+        "test/a.mp4": "test",
+        "test-input/a.mp4": "test",
+    }
+
+
+def test_an_eval_input_inside_input_is_not_trained_on(convert, raw):
+    for seed, name in enumerate(("cat/0", "dog/1", "holdout/cat/2")):
+        save_image(raw / f"{name}.png", photo(seed))
+    dataset = convert("classification", raw, eval_input=raw / "holdout", max_reject_fraction=0)
+    assert (dataset.counts, dataset.class_names) == ({"train": 2, "eval": 1}, ["cat", "dog"])
+
+
+def test_patients_shared_with_an_eval_input_are_reported(convert, raw):
+    source, held_out = (
+        picture_table(raw / name, "label,patient", [f"{n},a,p{n % 2}" for n in numbers])
+        for name, numbers in (("t", (0, 1)), ("e", (2, 3)))
+    )
+    notes = convert("classification", source, eval_input=held_out).manifest.notes
+    assert any("share 2 groups, such as p0" in note for note in notes)
+
+
+@given(st.lists(st.sampled_from(["a.mp4", "b", "b.mp4"]), min_size=1, max_size=3))
+def test_a_star_in_a_pattern_stays_within_one_folder(parts):
+    name = "/".join(parts)
+    assert Source("", pattern="*.mp4").keeps(name) == parts[0].endswith(".mp4")
+    assert Source("", pattern="[bc]/*").keeps(name) == name.startswith("b/")
 
 
 @pytest.mark.parametrize("on_beam", [False, True])

@@ -141,3 +141,22 @@ def test_a_class_list_whose_ids_are_in_doubt_is_refused(convert, raw, text, caus
     classes = write(raw.parent / "classes.txt", text)
     with pytest.raises(tfx_vision.DataError, match=rf"classes\.txt {cause}"):
         convert("classification", table(raw, ["cat", "dog"]), classes=classes)
+
+
+def test_an_unknown_class_column_is_named(convert, raw):
+    source = picture_table(raw, "bird,xmin,ymin,xmax,ymax", ["0,wren,1,1,5,5"])
+    assert "If one of bird holds the classes" in convert("boxes", source).manifest.notes[0]
+    assert convert("boxes", source, columns="label=bird").class_names == ["wren"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("width,height,class,x,y,box_w,box_h", "8,8,wren,1,2,4,2"),
+        ("x,y,width,height,rectanglelabels,original_width", "12.5,25,50,25,wren,8"),
+    ],
+)
+def test_a_boxs_size_is_told_from_its_images(convert, raw, header, row):
+    clean = picture_table(raw, "label,xmin,ymin,xmax,ymax", ["0,wren,1,2,5,4"])
+    expected = records(convert("boxes", clean))
+    assert records(convert("boxes", picture_table(raw, header, [f"0,{row}"]))) == expected

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support import ids, photo, records
+import tfx_vision
+from tests.support import ids, photo, records, write
 from tfx_vision.samples.files import save_image, save_video
 
 
@@ -62,3 +63,22 @@ def test_sintels_masks_are_not_frames(convert, raw):
     for number, kind in enumerate(("clean", "occlusions", "flow_viz")):
         save_clip(raw / "training" / kind / "alley", number)
     assert ids(convert("triplets", raw)) == ["training/clean/alley#0"]
+
+
+def test_kinetics_tables_give_their_split_by_name(convert, raw):
+    for number, split in enumerate(("train", "val")):
+        video = f"{number}" * 11
+        save_clip(raw / f"{video}_000000_000010.mp4", number)
+        write(raw / f"k400_{split}.csv", f"label,youtube_id,time_start,time_end\nrun,{video},0,10")
+    assert ids(convert("flow", raw), "eval") == ["11111111111_000000_000010.mp4#0"]
+
+
+@pytest.mark.parametrize(
+    ("clip", "listing"),
+    [("v_Run_g01_c01.avi", "trainlist01.txt"), ("a_u_nm_np1_ba_goo_0.avi", "run_test_split1.txt")],
+)
+def test_a_fold_without_lists_is_refused(convert, raw, clip, listing):
+    save_clip(raw / "run" / clip, 0)
+    write(raw / listing, f"{clip} 1")
+    with pytest.raises(tfx_vision.UsageError, match="none for fold 2"):
+        convert("flow", raw, fold=2)

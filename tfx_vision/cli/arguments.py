@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -134,8 +135,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         name: "x".join(value) if isinstance(value, list) else value for name, value in flags.items()
     }
     args.options = (_read_config(args.config) if getattr(args, "config", None) else {}) | flags
-    args.beam_args = list(argv[len(ours) + 1 :]) or args.options.get("beam_args", [])
-    args.options.pop("beam_args", None)
+    configured = args.options.pop("beam_args", None) or []
+    args.beam_args = list(argv[len(ours) + 1 :]) or (
+        shlex.split(configured) if isinstance(configured, str) else configured
+    )
     if args.command == "convert":
         # One file can serve convert and run.
         args.options = split_options(TrainingOptions, args.options)[1]

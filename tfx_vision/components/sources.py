@@ -18,7 +18,7 @@ from tfx_vision.schemas.options import Options, parse_options
 from tfx_vision.schemas.tasks import get_task
 
 _THROUGH_LAST_PLACEHOLDER = re.compile(r"(.*\{[^/]*)(.*)")
-_WILDCARD = re.compile(r"[*?]")
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 import msgspec
 import xxhash
 
+from tfx_vision import storage
 from tfx_vision.conversion.converter import Recipe, converter_class
 from tfx_vision.errors import BadItem, DataError, UsageError
 from tfx_vision.layouts.augmented_copies import group_with_originals
@@ -32,9 +33,10 @@ class Source:
 
     def keeps(self, name: str) -> bool:
         """Whether a name below `path`, or a folder that holds it, matches the pattern."""
-        return self.pattern == "*" or any(
-            fnmatchcase(name, self.pattern + end) for end in ("", "/*")
-        )
+        if self.pattern == "*":
+            return True
+        parts, wanted = name.split("/"), self.pattern.split("/")
+        return len(parts) >= len(wanted) and all(map(fnmatchcase, parts, wanted))
 
 
 @dataclass
@@ -62,15 +64,28 @@ class Plan:
 
 def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
     converter = converter_class(task)
-    extra = (("eval", options.eval_input), ("test", options.test_input))
-    sources = [*sources, *(Source(path, split, split) for split, path in extra if path)]
-    found, items, layout = Findings(), [], None
+    sources = list(sources)
+    for split, path in (("eval", options.eval_input), ("test", options.test_input)):
+        sources += [Source(storage.absolute(path), split, split)] if path else []
+    found, layout = Findings(), None
+    items: list[Item] = []
     try:
         for source in sources:
+            # A split's own folder may lie inside another's.
+            inner = [s.path for s in sources if s.pattern == "*" and s.path != source.path]
             layout, tree = _choose_layout(
-                converter.layouts, source, layout.name if layout else options.layout
+                converter.layouts,
+                Tree(source.path, inner),
+                source,
+                layout.name if layout else options.layout,
             )
-            items += _scan(layout, tree, source, options, found)
+            earlier_names = found.class_names
+            items += _scan(layout, tree, _kept_apart(source, items), options, found)
+            if earlier_names not in (None, found.class_names):
+                raise DataError(
+                    f"{source.path} lists other classes than {sources[0].path}, or in another "
+                    "order. Export both with one list."
+                )
         assert layout is not None
         items = _unique(items, found)
         recipe = Recipe(task, layout.name, options.without(*Options.PLANNING), Labels())
@@ -88,11 +103,17 @@ def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
     return Plan(recipe, options, items, found, {source.split for source in sources if source.split})
 
 
+def _kept_apart(source: Source, earlier: Sequence[Item]) -> Source:
+    """INPUT may have a `test` folder of its own, with the same names in it."""
+    while source.prefix and any(item.id.startswith(source.prefix + "/") for item in earlier):
+        source = replace(source, prefix=source.prefix + "-input")
+    return source
+
+
 def _choose_layout(
-    layouts: Sequence[Layout], source: Source, name: str | None
+    layouts: Sequence[Layout], tree: Tree, source: Source, name: str | None
 ) -> tuple[Layout, Tree]:
     """With the outermost folder that has it. A pattern counts from INPUT itself."""
-    tree = Tree(source.path)
     roots = list(possible_roots(tree)) if source.pattern == "*" else [tree]
     for layout in layouts:
         if not name or layout.name == name.lower():
@@ -142,9 +163,10 @@ def _scan(
         group_with_originals(items, found)
     for item in items:
         if source.prefix:
-            item.id = join(source.prefix, item.id)
-            if not regrouped:
+            # A patient is the same in every input, and a path is not.
+            if not regrouped and item.id.startswith(item.group):
                 item.group = join(source.prefix, item.group)
+            item.id = join(source.prefix, item.id)
         item.split = found.given_split or item.split
     return items
 

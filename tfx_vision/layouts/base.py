@@ -1,5 +1,6 @@
 """What a layout is, and what it produces."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -77,6 +78,11 @@ class Layout:
 def own_split(name: str) -> str | None:
     """The split that a path's first folder names, as in `val/a.mp4`."""
     return known_split(name.partition("/")[0])
+
+
+def split_in_name(name: str) -> str | None:
+    """By its last word that names one, as in `train_data/kitti_valid_1.tfrecord`."""
+    return next(filter(None, map(known_split, reversed(re.split(r"[\W_]", name)))), None)
 
 
 def image_group(name: str) -> str:

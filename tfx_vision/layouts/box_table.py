@@ -26,8 +26,8 @@ _HEADERS = {
     "y": ("bboxy", "y", *_TOP),
     "cx": ("cx", "xc", "xcenter", "centerx", "xcentre", "centrex"),
     "cy": ("cy", "yc", "ycenter", "centery", "ycentre", "centrey"),
-    "w": ("bboxwidth", "bboxw", "boxwidth", "w", "width"),
-    "h": ("bboxheight", "bboxh", "boxheight", "h", "height"),
+    "w": ("bboxwidth", "bboxw", "boxwidth", "boxw", "w", "width"),
+    "h": ("bboxheight", "bboxh", "boxheight", "boxh", "h", "height"),
     "image_width": ("imagewidth", "imgwidth", "width"),
     "image_height": ("imageheight", "imgheight", "height"),
 }
@@ -87,6 +87,9 @@ def _corners(table: Table, form: tuple[str, ...], cells: list[str]) -> Corners:
     x, y, third, fourth = (table.number(cells[table.columns[role]]) for role in form)
     if not math.isfinite(x + y + third + fourth):
         raise BadItem("has a coordinate that is not a finite number; correct or remove the row")
+    # Label Studio gives percentages of its `original_width` and height.
+    if form is _ORIGIN and "originalwidth" in table.header and "rectanglelabels" in table.header:
+        x, y, third, fourth = (value / 100 for value in (x, y, third, fourth))
     if form is _CENTRE:
         x, y = x - third / 2, y - fourth / 2
     right, bottom = (third, fourth) if form is _CORNERS else (x + third, y + fourth)
@@ -160,6 +163,12 @@ def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
     if fractions and "x" not in given:
         _refuse_unnamed_centres(table)
     path, label_place = table.columns["path"], table.columns.get("label")
+    unused = [name for i, name in enumerate(table.header) if i not in table.columns.values()]
+    if label_place is None and unused:
+        found.notes.append(
+            f"No column is named as a class, so every box is an {_ONLY_CLASS}. If one of "
+            f"{', '.join(unused)} holds the classes, add --columns label=NAME."
+        )
     boxless = []
     for line, cells, box in _parse(table, found):
         if label_place is None:

@@ -12,9 +12,9 @@ import xxhash
 
 from tfx_vision import storage
 from tfx_vision.errors import BadItem
-from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.base import Findings, Item, Layout, split_in_name
 from tfx_vision.layouts.tree import Entry, Tree
-from tfx_vision.schemas.options import Options, known_split
+from tfx_vision.schemas.options import Options
 from tfx_vision.schemas.wire import FRAME_BYTES, decode_example, read_records
 
 Features = dict[str, list[Any]]
@@ -73,8 +73,6 @@ def records_layout(keys: tuple[str, ...], group_of: Callable[[Features], str]) -
     def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         """`Item.data` lists each record's number and offset."""
         for entry in [tree.file] if tree.file else _record_files(tree):
-            words = re.split(r"[\W_]", entry.name)
-            split = next(filter(None, map(known_split, words)), None)
             by_group = itertools.groupby(
                 runs(entry, found), lambda run: (run[0], run[1] // _RECORDS_PER_ITEM)
             )
@@ -86,7 +84,7 @@ def records_layout(keys: tuple[str, ...], group_of: Callable[[Features], str]) -
                     files=(),
                     annotations=(entry.file,),
                     data=list(zip(numbers, offsets, strict=True)),
-                    split=split,
+                    split=split_in_name(entry.name),
                     units=len(numbers),
                     bundle=entry.name,
                     size=sum(sizes),

@@ -67,13 +67,18 @@ class _Listing:
 class Tree:
     """When INPUT is a file, `file` is that file and `root` is its folder."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, hidden: Collection[str] = ()) -> None:
+        """`hidden` are the paths of files and folders to pass over."""
         self.path = storage.absolute(path)
         file = storage.stat(self.path)
         self.root = posixpath.dirname(self.path) if file else self.path
         self.file = Entry(posixpath.basename(self.path), file) if file else None
         self._listings: dict[str, _Listing] = {}
         self._top = ""
+        # A table may name pictures anywhere.
+        self._hidden = (
+            [] if file else [each.removeprefix(self.root + "/").rpartition("/") for each in hidden]
+        )
         self._resolved: dict[str, str | None] = {"": ""}
         if not (file or (self._remote_listings if self._remote else os.path.isdir(self.path))):
             raise UsageError(f"{self.path} does not exist. Check the path.")
@@ -172,12 +177,13 @@ class Tree:
         if key not in self._listings:
             listing = self._remote_listings[key] if self._remote else self._list_local(folder)
             ours = WORK_FOLDER in listing.folders
+            hidden = {*_CLUTTER, *(name for above, _, name in self._hidden if above == key)}
             self._listings[key] = _Listing(
-                {name: file for name, file in listing.files.items() if name[0] != "."},
+                {n: file for n, file in listing.files.items() if n[0] != "." and n not in hidden},
                 {
                     name: is_link
                     for name, is_link in listing.folders.items()
-                    if not (name[0] == "." or name in _CLUTTER)
+                    if not (name[0] == "." or name in hidden)
                     and not (ours and (name in _OUR_FOLDERS or name.startswith("Split-")))
                 },
             )

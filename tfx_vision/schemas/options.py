@@ -199,7 +199,7 @@ def parse_options(kind: type[StructT], given: Mapping[str, Any]) -> StructT:
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at `$.")
+        cause, _, place = str(error).replace("`key` in ", "").partition(" - at `$.")
         if name := re.split(r"\W", place)[0]:
             cause = f"{flag(name)} cannot be {given[name]!r}: {_remedy(kind, name, cause)}"
         raise UsageError(cause) from None

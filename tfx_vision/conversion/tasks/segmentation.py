@@ -13,7 +13,7 @@ from tfx_vision.conversion.mask_probe import (
     require_one_palette,
 )
 from tfx_vision.conversion.pictures import Stored, describe_image, load_placed, read_source
-from tfx_vision.errors import BadItem
+from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.segmentation import ade20k, cityscapes, kitti, pairs, vistas, voc
 from tfx_vision.layouts.tfrecords import Features, by_content, records_layout
@@ -25,6 +25,7 @@ from tfx_vision.schemas.tasks import segmentation as schema
 from tfx_vision.schemas.tasks.segmentation import SegmentationOptions
 
 _USUAL_VOID, _WIDE_VOID = 255, 65_535
+_ALL_BUT_VOID = {class_id: class_id for class_id in range(_USUAL_VOID)}
 
 
 class SegmentationConverter(ImportingConverter[SegmentationOptions]):
@@ -49,6 +50,14 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
                 None,
             )
         super().prepare(recipe, options, items, found)
+        own, given = found.class_names, recipe.labels.names
+        if own and found.void_label is not None and len(given) != len(own):
+            raise UsageError(
+                f"--classes lists {len(given)} names, and {recipe.layout}'s masks are stored with "
+                f"{len(own)} ids: 0 is {own[0]}, and so on. List those, or add --label-map."
+            )
+        if found.void_label == _USUAL_VOID and options.void_label not in (None, _USUAL_VOID):
+            recipe.moves_void = True
         colours = {int(rgb.lstrip("#"), 16): i for rgb, i in (options.color_table or {}).items()}
         recipe.color_table, recipe.label_map = colours or found.color_table, found.label_map
         void = found.void_label if options.void_label is None else options.void_label
@@ -81,6 +90,8 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
             mask = decode_mask(read_source(item.annotations[0]), self.recipe.color_table)
             if item.data != cityscapes.ALREADY_MAPPED:
                 mask = self._mapped(mask)
+            if self.recipe.moves_void:
+                mask = MaskFile(map_ids(mask.ids, _ALL_BUT_VOID, self._void))
             values = self._values(item.id, item.group, picture, mask)
         yield values
 

@@ -10,6 +10,10 @@ from tfx_vision.schemas.tasks.flow import FlowOptions
 NO_TRUTH = "frames without ground truth left out"
 
 
+def missing_fold(path: str, fold: int) -> UsageError:
+    return UsageError(f"{path} has split lists, but none for fold {fold}. Add them, or set --fold.")
+
+
 def require_pairs(options: FlowOptions, layout: str) -> None:
     if options.frames_per_clip(layout) != 2:
         raise UsageError(f"{layout} has flow for pairs of frames only; leave --clip-length out")

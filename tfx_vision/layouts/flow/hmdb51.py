@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.flow import missing_fold
 from tfx_vision.layouts.flow.class_videos import video_item
 from tfx_vision.layouts.text import read_lines
 from tfx_vision.layouts.tree import Entry, Tree
@@ -19,6 +20,10 @@ def _item(entry: Entry, label: str, split: str | None, found: Findings) -> Item:
     return video_item(entry, hmdb51_source(entry.stem, label), label, split, found)
 
 
+def _has_lists(tree: Tree) -> bool:
+    return any(_LIST.fullmatch(entry.stem) for entry in tree.files((".txt",)))
+
+
 def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
     videos = {
         (entry.folder.rpartition("/")[2], entry.base): entry for entry in tree.files(VIDEO_SUFFIXES)
@@ -28,6 +33,8 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
         for entry in tree.files((".txt",))
         if (match := _LIST.fullmatch(entry.stem)) and int(match[2]) == options.fold
     ]
+    if not lists and _has_lists(tree):
+        raise missing_fold(tree.path, options.fold)
     if not lists:
         yield from (_item(entry, label, None, found) for (label, _), entry in videos.items())
         return
@@ -49,8 +56,7 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
 
 def detect(tree: Tree) -> bool:
     stems = [entry.stem for entry in tree.files(VIDEO_SUFFIXES)]
-    has_lists = any(_LIST.fullmatch(entry.stem) for entry in tree.files((".txt",)))
-    return bool(stems) and (has_lists or all(map(HMDB51_TAGS.search, stems)))
+    return bool(stems) and (_has_lists(tree) or all(map(HMDB51_TAGS.search, stems)))
 
 
 LAYOUT = Layout("hmdb51", "CLASS/*.avi, with CLASS_test_split1.txt", detect, scan)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tfx_vision.errors import BadItem
-from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.base import Findings, Item, Layout, split_in_name
 from tfx_vision.layouts.flow.class_videos import video_item
 from tfx_vision.layouts.tables import Columns, Table
 from tfx_vision.layouts.text import read_text
@@ -30,6 +30,7 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         table = Table(
             file, _by_header, lambda _: None, "It needs youtube_id, time_start and time_end"
         )
+        named = split_in_name(file.path.rpartition("/")[2]) or ""
         for line, cells in table.rows(found):
             row = {name: cells[place] for name, place in table.columns.items()}
             try:
@@ -43,7 +44,7 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
             if entry := clips.pop(f"{video}_{start:06.0f}_{end:06.0f}", None) or clips.pop(
                 video, None
             ):
-                yield video_item(entry, video, label, known_split(row.get("split", "")), found)
+                yield video_item(entry, video, label, known_split(row.get("split", named)), found)
             else:
                 found.counts["listed clips that are absent"] += 1
     found.counts["videos in no split list left out"] += len(clips)

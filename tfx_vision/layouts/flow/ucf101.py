@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
-from tfx_vision.layouts.flow import class_videos
+from tfx_vision.layouts.flow import class_videos, missing_fold
 from tfx_vision.layouts.text import read_lines, read_names
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.layouts.video_groups import UCF101_CLIP, recording_of
@@ -21,6 +21,8 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
         for split in ("train", "test")
         if (file := texts.get(f"{split}list0{options.fold}.txt"))
     }
+    if not lists and any(name.startswith(("trainlist0", "testlist0")) for name in texts):
+        raise missing_fold(tree.path, options.fold)
     if not lists:
         yield from class_videos.scan(tree, options, found)
         return

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.segmentation.pairing import by_stem, pair_up
 from tfx_vision.layouts.tree import Tree
-from tfx_vision.schemas.options import Options, known_split
+from tfx_vision.schemas.options import known_split
+from tfx_vision.schemas.tasks.segmentation import SegmentationOptions
 
 _CLASSES = {
     7: "road", 8: "sidewalk", 11: "building", 12: "wall", 13: "fence", 17: "pole",
@@ -23,7 +24,7 @@ def use_cityscapes_classes(found: Findings) -> None:
     found.label_map = {label_id: train_id for train_id, label_id in enumerate(_CLASSES)}
 
 
-def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
+def scan(tree: Tree, options: SegmentationOptions, found: Findings) -> Iterator[Item]:
     use_cityscapes_classes(found)
     for folder in tree.folders("leftImg8bit"):
         name = folder.rpartition("/")[2]
@@ -42,7 +43,7 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         ):
             item.labelled = split != "test"
             if any(mask.path.lower().endswith("trainids.png") for mask in item.annotations):
-                item.data = ALREADY_MAPPED
+                item.data = None if options.label_map else ALREADY_MAPPED
             yield item
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.segmentation.cityscapes import use_cityscapes_classes
-from tfx_vision.layouts.segmentation.pairing import by_stem, pair_up
+from tfx_vision.layouts.segmentation.pairing import by_stem, only_dataset, pair_up
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.options import Options
 
@@ -12,15 +12,17 @@ from tfx_vision.schemas.options import Options
 _ROAD_COLOURS = {0xFF0000: 0, 0xFF00FF: 1, 0x000000: 255, 0x0000FF: 255}
 
 
-def _labelled_folder(tree: Tree) -> str | None:
-    for base in ("training", "", "data_road/training", "data_semantics/training"):
-        if tree.folder(base, "semantic") or tree.folder(base, "gt_image_2"):
-            return base if tree.folder(base, "image_2") else None
-    return None
+def _labelled_folders(tree: Tree) -> list[str]:
+    return [
+        base
+        for base in ("training", "", "data_road/training", "data_semantics/training")
+        if tree.folder(base, "image_2")
+        and (tree.folder(base, "semantic") or tree.folder(base, "gt_image_2"))
+    ]
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
-    base = _labelled_folder(tree) or ""
+    base = only_dataset(tree, _labelled_folders(tree))
     if semantic := tree.folder(base, "semantic"):
         use_cityscapes_classes(found)
         masks = by_stem(tree, semantic)
@@ -39,6 +41,6 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
 LAYOUT = Layout(
     "kitti",
     "training/image_2 beside training/semantic or training/gt_image_2",
-    lambda tree: _labelled_folder(tree) is not None,
+    lambda tree: bool(_labelled_folders(tree)),
     scan,
 )

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from tfx_vision.errors import UsageError
 from tfx_vision.layouts.base import Findings, Item, image_group
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
@@ -17,6 +18,16 @@ _SIDE_WORDS = re.compile(
     r"(?<![^/])(?:(?:img|image|mask|label|seg|gt)(?:[_.-]|(?=\d)))+(?=[^/]+$)"
     rf"|(?:[_.-](?:img|image|sat|training|test|manual\d?|{MASK_ENDINGS}|l))+$"
 )
+
+
+def only_dataset(tree: Tree, folders: Sequence[str]) -> str:
+    """The one of these folders, or INPUT itself if there is none."""
+    if len(folders) > 1:
+        raise UsageError(
+            f"{tree.path} holds several datasets: {', '.join(folders)}. Give one as INPUT, and any "
+            "other with --eval-input or --test-input; or convert each, and read them as one."
+        )
+    return "".join(folders)
 
 
 def by_stem(tree: Tree, folder: str | None) -> list[tuple[str, Entry]]:
@@ -34,7 +45,7 @@ def pair_up(
 ) -> Iterator[Item]:
     """Exact keys first; what is left may differ in letter case or a word such as `_mask`."""
     images, masks = list(images), list(masks)
-    if not masks and split == "test":
+    if not masks and "test" in (split, found.given_split):
         for _, image in images:
             yield Item(image.name, group_of(image), (image.file,), split=split, labelled=False)
         return

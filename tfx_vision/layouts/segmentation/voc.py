@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
-from tfx_vision.layouts.segmentation.pairing import by_stem, pair_up
+from tfx_vision.layouts.segmentation.pairing import by_stem, only_dataset, pair_up
 from tfx_vision.layouts.text import read_lines, read_names
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.options import Options, known_split
@@ -17,13 +17,15 @@ _CLASSES = (
 _VOC_NAME = re.compile(r"(20\d\d_)?\d{6}")
 
 
-def _base(tree: Tree) -> str | None:
-    bases = ("", *tree.folders(), *tree.folders("VOCdevkit"))
-    return next((base for base in bases if tree.folder(base, "SegmentationClass")), None)
+def _bases(tree: Tree) -> list[str]:
+    if tree.folder("SegmentationClass"):
+        return [""]
+    inner = (*tree.folders(), *tree.folders("VOCdevkit"))
+    return [base for base in inner if tree.folder(base, "SegmentationClass")]
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
-    base = _base(tree) or ""
+    base = only_dataset(tree, _bases(tree))
     images = dict(by_stem(tree, tree.folder(base, "JPEGImages")))
     # Older labelme keeps arrays in SegmentationClass, and pictures in SegmentationClassPNG.
     folder = tree.folder(base, "SegmentationClassPNG") or tree.folder(base, "SegmentationClass")
@@ -54,6 +56,4 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         yield from pair_up(next(sides), next(sides), split, found)
 
 
-LAYOUT = Layout(
-    "voc", "JPEGImages beside SegmentationClass", lambda tree: _base(tree) is not None, scan
-)
+LAYOUT = Layout("voc", "JPEGImages beside SegmentationClass", lambda tree: bool(_bases(tree)), scan)
