@@ -243,3 +243,13 @@ def test_small_fields_are_as_accurate_as_opencvs_preset(source):
         ours += np.linalg.norm(estimator(*pair) - truth, axis=-1).sum()
         theirs += np.linalg.norm(preset.calc(*pair, None) - truth, axis=-1).sum()
     assert ours < 1.03 * theirs
+
+
+def test_kittis_folders_may_include_validation(convert, raw):
+    field = cv2.imencode(".png", np.full((8, 8, 3), 32_768, np.uint16))[1].tobytes()
+    for number, base in enumerate(("training", "validation")):
+        write(raw / base / f"flow_occ/00000{number}_10.png", field)
+        for frame in (10, 11):
+            name = f"image_2/00000{number}_{frame}.png"
+            save_image(raw / base / name, photo(frame + 2 * number, (8, 8)))
+    assert ids(convert("flow", raw), "eval") == ["validation/image_2/000001_10.png"]

@@ -132,6 +132,17 @@ def test_an_eval_input_inside_input_is_not_trained_on(convert, raw):
     assert (dataset.counts, dataset.class_names) == ({"train": 2, "eval": 1}, ["cat", "dog"])
 
 
+def test_split_folders_keep_their_meaning_when_one_is_given_as_an_input(convert, raw, tmp_path):
+    for seed, name in enumerate(("seg_train/cat/0", "seg_train/dog/1", "seg_test/cat/2")):
+        save_image(raw / f"{name}.png", photo(seed))
+    save_image(tmp_path / "new/seg_pred/3.png", photo(3))
+    dataset = convert(
+        "classification", raw, eval_input=raw / "seg_test", test_input=tmp_path / "new"
+    )
+    assert dataset.counts == {"train": 2, "eval": 1, "test": 1}
+    assert dataset.class_names == ["cat", "dog"] and not dataset.split("test").labelled
+
+
 def test_patients_shared_with_an_eval_input_are_reported(convert, raw):
     source, held_out = (
         picture_table(raw / name, "label,patient", [f"{n},a,p{n % 2}" for n in numbers])
@@ -146,6 +157,7 @@ def test_a_star_in_a_pattern_stays_within_one_folder(parts):
     name = "/".join(parts)
     assert Source("", pattern="*.mp4").keeps(name) == parts[0].endswith(".mp4")
     assert Source("", pattern="[bc]/*").keeps(name) == name.startswith("b/")
+    assert Source("", pattern="**/*.mp4").keeps(name) == name.endswith(".mp4")
 
 
 @pytest.mark.parametrize("on_beam", [False, True])

@@ -244,6 +244,19 @@ def test_frames_of_another_size_than_their_annotation_states_are_rejected(conver
         convert("tracking", raw)
 
 
+def test_lasots_test_list_is_found_in_the_folder_that_it_unpacks_to(convert, raw):
+    write_lasot(raw / "LaSOT")
+    write(raw / "LaSOT/testing_set.txt", "cat-1\n")
+    assert convert("tracking", raw).counts == {"test": 2}
+
+
+def test_got10ks_test_sequences_are_never_drawn_for_training(convert, raw):
+    write_got10k(raw)
+    frames(raw / "test/t", range(1, 3))
+    write(raw / "test/t/groundtruth.txt", f"{x},{y},{w},{h}\n")
+    assert convert("tracking", raw, splits="train=1").counts == {"train": 2, "test": 1}
+
+
 def test_xml_entities_are_rejected(convert, raw, tmp_path):
     write_vid(raw)
     secret = write(tmp_path / "secret", "0")

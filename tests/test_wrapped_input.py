@@ -1,8 +1,9 @@
 """INPUT as the folder that an archive was unpacked into."""
 
+import numpy as np
 import pytest
 
-from tests.support import ids, photo, reasons, records, write
+from tests.support import flo, ids, photo, reasons, records, write
 from tfx_vision.samples.files import save_image
 
 
@@ -62,3 +63,13 @@ def test_a_second_copy_of_the_class_folders_is_no_class(convert, raw, split, cop
     assert dataset.class_names == ["healthy", "infected"]
     assert ["holds the class folders again" in r for r in reasons(dataset).values()] == [True]
     assert dataset.manifest.rejected == 2
+
+
+def test_flying_chairs_list_is_found_there(convert, raw):
+    for number in range(1, 4):
+        stem = f"release/data/0000{number}"
+        for frame in (1, 2):
+            save_image(raw / f"{stem}_img{frame}.png", photo(2 * number + frame, (8, 8)))
+        write(raw / f"{stem}_flow.flo", flo(np.ones((8, 8, 2))))
+    write(raw / "release/FlyingChairs_train_val.txt", "1\n2\n2\n")
+    assert convert("flow", raw).counts == {"train": 1, "eval": 2}

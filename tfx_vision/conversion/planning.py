@@ -1,7 +1,5 @@
 """From INPUT and options to work items, by listing names."""
 
-import posixpath
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -11,6 +9,7 @@ import xxhash
 
 from tfx_vision import storage
 from tfx_vision.conversion.converter import Recipe, converter_class
+from tfx_vision.conversion.regrouping import regroup
 from tfx_vision.errors import BadItem, DataError, UsageError
 from tfx_vision.layouts.augmented_copies import group_with_originals
 from tfx_vision.layouts.base import Findings, Item, Layout
@@ -35,6 +34,8 @@ class Source:
         """Whether a name below `path`, or a folder that holds it, matches the pattern."""
         if self.pattern == "*":
             return True
+        if "**" in self.pattern:
+            return fnmatchcase(name, self.pattern.replace("**/", "*"))
         parts, wanted = name.split("/"), self.pattern.split("/")
         return len(parts) >= len(wanted) and all(map(fnmatchcase, parts, wanted))
 
@@ -80,7 +81,11 @@ def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
                 layout.name if layout else options.layout,
             )
             earlier_names = found.class_names
-            items += _scan(layout, tree, _kept_apart(source, items), options, found)
+            scanned = _scan(layout, tree, _kept_apart(source, items), options, found)
+            below = tuple(path + "/" for path in inner if path.startswith(source.path + "/"))
+            items += [
+                i for i in scanned if not (i.files or i.annotations)[0].path.startswith(below)
+            ]
             if earlier_names not in (None, found.class_names):
                 raise DataError(
                     f"{source.path} lists other classes than {sources[0].path}, or in another "
@@ -158,13 +163,13 @@ def _scan(
             f"{layout.expects}"
         )
     _add_folder_splits(items)
-    regrouped = found.grouped_by_column or _regroup(items, tree, options.group_by, found)
+    regrouped = found.grouped_by_column or regroup(items, tree, options.group_by, found)
     if not regrouped:
         group_with_originals(items, found)
     for item in items:
         if source.prefix:
             # A patient is the same in every input, and a path is not.
-            if not regrouped and item.id.startswith(item.group):
+            if not regrouped and item.group not in found.owners:
                 item.group = join(source.prefix, item.group)
             item.id = join(source.prefix, item.id)
         item.split = found.given_split or item.split
@@ -177,37 +182,6 @@ def _add_folder_splits(items: Sequence[Item]) -> None:
     splits = folder_splits(paths)
     for item, path in zip(items, paths, strict=True):
         item.split = item.split or splits[path]
-
-
-def _regroup(items: Sequence[Item], tree: Tree, group_by: str | None, found: Findings) -> bool:
-    if not group_by:
-        return False
-    if group_by == "folder":
-        for item in items:
-            # A sequence of frames is named after its folder already.
-            is_folder = len(item.files) > 1 and tree.folder(item.id) is not None
-            item.group = (item.id if is_folder else posixpath.dirname(item.id)) or "."
-        return True
-    try:
-        pattern = re.compile(group_by)
-    except re.error as error:
-        raise UsageError(
-            f"--group-by {group_by!r} is not a column or a regular expression ({error})"
-        ) from None
-    unmatched = []
-    for item in items:
-        if match := pattern.search(item.id):
-            item.group = "/".join(filter(None, match.groups())) or match[0]
-        else:
-            unmatched.append(item.id)
-    if items and len(unmatched) == len(items):
-        raise UsageError(
-            f"--group-by {group_by!r} is not a column, and matches no name such as {unmatched[0]!r}"
-        )
-    found.counts["items that --group-by does not match, kept in their usual groups"] += len(
-        unmatched
-    )
-    return True
 
 
 def _unique(items: list[Item], found: Findings) -> list[Item]:

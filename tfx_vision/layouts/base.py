@@ -54,6 +54,8 @@ class Findings:
     label_map: dict[int, int] = field(default_factory=dict)
     color_table: dict[int, int] = field(default_factory=dict)
     grouped_by_column: bool = False
+    owners: set[str] = field(default_factory=set)
+    """Groups that a table names, such as patients."""
     given_split: str | None = None
     """Of all that is being scanned, as `--test-input` gives it."""
 

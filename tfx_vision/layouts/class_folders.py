@@ -118,7 +118,11 @@ def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     pictures = list(tree.files(IMAGE_SUFFIXES))
     masks = stray_masks(tree, pictures, found)
     images = with_places(entry for entry in pictures if entry not in masks)
-    found.classes_seen.update(place.label for _, place in images if place.label)
+    labels = {place.label for _, place in images if place.label}
+    if found.given_split == "test" and len(labels) == 1 and not labels & found.classes_seen:
+        # A test input's one folder, such as `to_predict`, only holds its pictures.
+        images, labels = [(entry, Place("test")) for entry, _ in images], set()
+    found.classes_seen |= labels
     tables = [
         entry.file.path
         for root in possible_roots(tree)
@@ -129,6 +133,8 @@ def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
             f"{tree.path} has no folder for each class. Give its table of labels as INPUT "
             f"({', '.join(tables[:5])}), or add --layout folders to go without."
         )
+    if tables and not options.layout:
+        found.notes.append(f"Folders give the classes. If {tables[0]} should, give it as INPUT.")
     for entry, (split, label, doubt) in images:
         needs_class = (found.classes_seen or split) and "test" not in (split, found.given_split)
         if doubt or (label is None and needs_class):

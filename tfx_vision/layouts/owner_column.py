@@ -43,6 +43,7 @@ class OwnerColumn:
             return items
         for item in owned:
             (item.group,) = self._owners[item.id]
+            found.owners.add(item.group)
         found.notes.append(
             f"Images with the same {self._header} stay in one split; "
             "--group-by '.+' draws each image apart."

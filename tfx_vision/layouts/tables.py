@@ -20,7 +20,7 @@ PATH_HEADERS = (
 )  # fmt: skip
 LABEL_HEADERS = (
     "label", "class", "labelname", "classname", "category", "categoryname", "name", "object",
-    "classid", "categoryid", "labelid", "target", "species", "annotationtag", "rectanglelabels",
+    "classid", "categoryid", "labelid", "target", "annotationtag", "rectanglelabels",
 )  # fmt: skip
 
 _SEPARATORS = ",;\t| "

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tfx_vision import storage
 from tfx_vision.errors import BadItem, UsageError
+from tfx_vision.layouts.split_folders import splits_among
 from tfx_vision.schemas.manifest import WORK_FOLDER
 from tfx_vision.storage import File
 
@@ -68,7 +69,7 @@ class Tree:
     """When INPUT is a file, `file` is that file and `root` is its folder."""
 
     def __init__(self, path: str, hidden: Collection[str] = ()) -> None:
-        """`hidden` are the paths of files and folders to pass over."""
+        """`hidden` paths are passed over, but not a `my_test` that marks `my_train` a split."""
         self.path = storage.absolute(path)
         file = storage.stat(self.path)
         self.root = posixpath.dirname(self.path) if file else self.path
@@ -177,7 +178,10 @@ class Tree:
         if key not in self._listings:
             listing = self._remote_listings[key] if self._remote else self._list_local(folder)
             ours = WORK_FOLDER in listing.folders
-            hidden = {*_CLUTTER, *(name for above, _, name in self._hidden if above == key)}
+            hidden = {name for above, _, name in self._hidden if above == key}
+            if hidden:
+                hidden -= splits_among(listing.folders).keys()
+            hidden.update(_CLUTTER)
             self._listings[key] = _Listing(
                 {n: file for n, file in listing.files.items() if n[0] != "." and n not in hidden},
                 {

@@ -3,11 +3,15 @@
 import itertools
 from collections.abc import Iterator
 
-from tfx_vision.layouts.tree import Tree
+from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.media.video import VIDEO_SUFFIXES
 
 _MEDIA = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+
+
+def find_at_root(tree: Tree, name: str) -> Entry | None:
+    return next(filter(None, (root.find(name) for root in possible_roots(tree))), None)
 
 
 def possible_roots(tree: Tree) -> Iterator[Tree]:

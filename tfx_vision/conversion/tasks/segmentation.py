@@ -50,8 +50,10 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
                 None,
             )
         super().prepare(recipe, options, items, found)
-        own, given = found.class_names, recipe.labels.names
-        if own and found.void_label is not None and len(given) != len(own):
+        own, given = found.class_names or [], recipe.labels.names
+        # Cityscapes' list of all labels, or ADE20K's without its void.
+        is_unmapped = found.label_map and len(given) > len(own) + 1
+        if own and (is_unmapped or (found.void_label == 0 and len(given) == len(own) - 1)):
             raise UsageError(
                 f"--classes lists {len(given)} names, and {recipe.layout}'s masks are stored with "
                 f"{len(own)} ids: 0 is {own[0]}, and so on. List those, or add --label-map."

@@ -9,6 +9,7 @@ from tfx_vision.layouts.flow import NO_TRUTH, require_pairs
 from tfx_vision.layouts.frame_names import last_number
 from tfx_vision.layouts.text import read_names
 from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.layouts.wrappers import find_at_root
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.tasks.flow import FlowOptions
 
@@ -29,9 +30,7 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
     for entry in tree.files(IMAGE_SUFFIXES):
         if match := _FRAME.fullmatch(entry.without_suffix):
             frames[match[1]].append(entry)
-    listing = tree.find("FlyingChairs_train_val.txt") or tree.find(
-        "data/FlyingChairs_train_val.txt"
-    )
+    listing = find_at_root(tree, "FlyingChairs_train_val.txt")
     flags = dict(enumerate(read_names(listing.file), 1)) if listing else {}
     if not listing and tree.root.lower().endswith("flyingchairs_release/data"):
         found.notes.append(

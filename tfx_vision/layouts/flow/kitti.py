@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.flow import NO_TRUTH, require_pairs
 from tfx_vision.layouts.tree import Tree
+from tfx_vision.schemas.options import known_split
 from tfx_vision.schemas.tasks.flow import FlowOptions
 
 
@@ -22,7 +23,7 @@ def _flow_folder(tree: Tree, base: str) -> str | None:
 
 def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
     require_pairs(options, "kitti")
-    for base in ("training", "testing", ""):
+    for base in ("training", "validation", "testing", ""):
         frames = {
             entry.stem: entry for entry in tree.children(_frames_folder(tree, base), (".png",))
         }
@@ -30,7 +31,8 @@ def scan(tree: Tree, options: FlowOptions, found: Findings) -> Iterator[Item]:
             scene = flow.stem.rpartition("_")[0]
             first, second = frames.pop(f"{scene}_10", None), frames.pop(f"{scene}_11", None)
             if first and second:
-                yield Item(first.name, scene, (first.file, second.file), (flow.file,))
+                files, split = (first.file, second.file), known_split(base)
+                yield Item(first.name, scene, files, (flow.file,), split=split)
             else:
                 found.reject(
                     flow.file.path, f"lacks {scene}_10.png or {scene}_11.png; restore them"

@@ -32,17 +32,19 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
                     )
     for folder in sorted(folders):
         annotations = [tree.find(folder, name) for name in _FILES]
-        yield from sequences.sequence_item(
-            folder, sequences_in(tree, folder, found), annotations, own_split(folder), found
-        )
+        frames, split = sequences_in(tree, folder, found), own_split(folder)
+        for item in sequences.sequence_item(folder, frames, annotations, split, found):
+            item.labelled = not (split == "test" and _has_one_box(item))
+            yield item
+
+
+def _has_one_box(item: Item) -> bool:
+    """Test sequences give the first frame's box alone."""
+    return len(item.annotations) == 1 and len(list(sequences.number_rows(item.annotations[0]))) == 1
 
 
 def targets(item: Item, found: Findings) -> list[Target]:
-    # Test sequences give the first frame's box alone.
-    first_only = (
-        len(item.annotations) == 1 and len(list(sequences.number_rows(item.annotations[0]))) == 1
-    )
-    places = range(len(item.files))[: 1 if first_only else None]
+    places = range(len(item.files))[: 1 if _has_one_box(item) else None]
     boxes = sequences.single_track(item.annotations[0], places, "0", 0)
     absent, cover = (sequences.read_flags(item, name, len(boxes)) for name in _FILES[1:])
     return sequences.present(boxes, [absent, cover and [level <= 0 for level in cover]], found)

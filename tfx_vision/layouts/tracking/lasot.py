@@ -8,6 +8,7 @@ from tfx_vision.layouts.text import read_names
 from tfx_vision.layouts.tracking import sequences
 from tfx_vision.layouts.tracking.sequences import Target, TrackingLayout
 from tfx_vision.layouts.tree import Tree
+from tfx_vision.layouts.wrappers import find_at_root
 from tfx_vision.schemas.options import Options
 
 _FILES = ("groundtruth.txt", "full_occlusion.txt", "out_of_view.txt")
@@ -18,7 +19,7 @@ def _folders(tree: Tree) -> Iterator[str]:
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
-    listing = tree.find("testing_set.txt")
+    listing = find_at_root(tree, "testing_set.txt")
     testing = set(read_names(listing.file)) if listing else set()
     for folder in _folders(tree):
         split = own_split(folder)
