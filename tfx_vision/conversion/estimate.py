@@ -10,7 +10,6 @@ from typing import NamedTuple
 from tfx_vision import storage
 from tfx_vision.console import readable_size
 from tfx_vision.conversion.converter import Log, Recipe, blaming, converter_class
-from tfx_vision.conversion.worker import main_path
 from tfx_vision.errors import BadItem, DataError
 from tfx_vision.layouts.base import Item
 from tfx_vision.schemas.tasks import get_task
@@ -35,7 +34,7 @@ def estimate(recipe: Recipe, items: Sequence[Item], probes: int) -> Estimate:
     records = size = 0.0
     with converter.resources:
         for item in sample:
-            with contextlib.suppress(BadItem), blaming(main_path(item)):
+            with contextlib.suppress(BadItem), blaming(item.main_path):
                 for values in itertools.islice(converter.records(item, Log(item)), 1):
                     count = max(converter.expected_records(item), 1)
                     records += count

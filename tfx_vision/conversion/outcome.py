@@ -9,7 +9,6 @@ import msgspec
 from tfx_vision.conversion.jobs import Job, Receipt
 from tfx_vision.conversion.planning import Plan
 from tfx_vision.conversion.splits import Assignment
-from tfx_vision.conversion.worker import main_path
 from tfx_vision.schemas.manifest import FORMAT_VERSION, Manifest, Reject, Split
 from tfx_vision.schemas.options import Options
 from tfx_vision.schemas.statistics import Statistics
@@ -46,7 +45,7 @@ class Outcome:
             items = {item.id: item for item in job.items} if receipt.problems else {}
             for problem in receipt.problems:
                 item = items[problem.item]
-                path, line = problem.path or main_path(item), problem.line
+                path, line = problem.path or item.main_path, problem.line
                 if problem.row is not None and item.table:
                     path, line = item.table, item.lines[problem.row]
                 rejects.append(Reject(path, problem.reason, line, problem.partial))

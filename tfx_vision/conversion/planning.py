@@ -72,20 +72,12 @@ def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
     items: list[Item] = []
     try:
         for source in sources:
-            # A split's own folder may lie inside another's.
-            inner = [s.path for s in sources if s.pattern == "*" and s.path != source.path]
-            layout, tree = _choose_layout(
-                converter.layouts,
-                Tree(source.path, inner),
-                source,
-                layout.name if layout else options.layout,
-            )
+            inner = _paths_inside(source, sources)
+            name = layout.name if layout else options.layout
+            layout, tree = _choose_layout(converter.layouts, Tree(source.path, inner), source, name)
             earlier_names = found.class_names
             scanned = _scan(layout, tree, _kept_apart(source, items), options, found)
-            below = tuple(path + "/" for path in inner if path.startswith(source.path + "/"))
-            items += [
-                i for i in scanned if not (i.files or i.annotations)[0].path.startswith(below)
-            ]
+            items += _outside(scanned, inner)
             if earlier_names not in (None, found.class_names):
                 raise DataError(
                     f"{source.path} lists other classes than {sources[0].path}, or in another "
@@ -106,6 +98,16 @@ def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
             f"{sources[0].path} holds nothing to convert. {layout.name} is: {layout.expects}"
         )
     return Plan(recipe, options, items, found, {source.split for source in sources if source.split})
+
+
+def _paths_inside(source: Source, sources: Sequence[Source]) -> list[str]:
+    """Other splits' inputs, which must not be read as part of this one too."""
+    return [s.path for s in sources if s.pattern == "*" and s.path.startswith(source.path + "/")]
+
+
+def _outside(items: list[Item], folders: Sequence[str]) -> list[Item]:
+    below = tuple(folder + "/" for folder in folders)
+    return [item for item in items if not item.main_path.startswith(below)] if below else items
 
 
 def _kept_apart(source: Source, earlier: Sequence[Item]) -> Source:
@@ -195,5 +197,5 @@ def _unique(items: list[Item], found: Findings) -> list[Item]:
                 f"is listed for both {unique[-1].split} and {item.split}, and kept in the first; "
                 "drop one"
             )
-            found.reject((item.files or item.annotations)[0].path, reason)
+            found.reject(item.main_path, reason)
     return unique

@@ -21,12 +21,8 @@ from tfx_vision.schemas.tasks import get_task
 _LARGE_ITEM_BYTES = 1 << 24
 
 
-def main_path(item: Item) -> str:
-    return (item.files or item.annotations)[0].path
-
-
 def records_of(converter: Converter[Any], item: Item, log: Log) -> Generator[Values, None, None]:
-    with blaming(main_path(item)):
+    with blaming(item.main_path):
         yield from converter.records(item, log)
 
 
@@ -52,7 +48,7 @@ def _write_item(
     written, examples, step = 0, set(), 0.0
     try:
         if item.size > _LARGE_ITEM_BYTES:
-            with blaming(main_path(item)):
+            with blaming(item.main_path):
                 step = item.size / max(converter.expected_records(item), 1)
         with contextlib.closing(records_of(converter, item, log)) as records:
             for values in records:

@@ -39,6 +39,10 @@ class Item(msgspec.Struct, array_like=True, gc=False):
     def __post_init__(self) -> None:
         self.size = self.size or sum(file.size for file in self.files + self.annotations)
 
+    @property
+    def main_path(self) -> str:
+        return (self.files or self.annotations)[0].path
+
 
 @dataclass
 class Findings:

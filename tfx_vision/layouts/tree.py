@@ -76,10 +76,7 @@ class Tree:
         self.file = Entry(posixpath.basename(self.path), file) if file else None
         self._listings: dict[str, _Listing] = {}
         self._top = ""
-        # A table may name pictures anywhere.
-        self._hidden = (
-            [] if file else [each.removeprefix(self.root + "/").rpartition("/") for each in hidden]
-        )
+        self._hidden = [each.removeprefix(self.root + "/").rpartition("/") for each in hidden]
         self._resolved: dict[str, str | None] = {"": ""}
         if not (file or (self._remote_listings if self._remote else os.path.isdir(self.path))):
             raise UsageError(f"{self.path} does not exist. Check the path.")
