@@ -255,6 +255,8 @@ def test_got10ks_test_sequences_are_never_drawn_for_training(convert, raw):
     frames(raw / "test/t", range(1, 3))
     write(raw / "test/t/groundtruth.txt", f"{x},{y},{w},{h}\n")
     assert convert("tracking", raw, splits="train=1").counts == {"train": 2, "test": 1}
+    write(raw / "test/t/groundtruth.txt", f"{x},{y},{w},{h}\ndamaged\n")
+    assert "not a row of numbers" in reasons(convert("tracking", raw))["groundtruth.txt"]
 
 
 def test_xml_entities_are_rejected(convert, raw, tmp_path):

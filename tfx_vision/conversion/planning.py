@@ -65,9 +65,8 @@ class Plan:
 
 def make_plan(task: str, sources: Sequence[Source], options: Options) -> Plan:
     converter = converter_class(task)
-    sources = list(sources)
-    for split, path in (("eval", options.eval_input), ("test", options.test_input)):
-        sources += [Source(storage.absolute(path), split, split)] if path else []
+    extra = (("eval", options.eval_input), ("test", options.test_input))
+    sources = [*sources, *(Source(storage.absolute(path), s, s) for s, path in extra if path)]
     found, layout = Findings(), None
     items: list[Item] = []
     try:

@@ -1,6 +1,5 @@
 """Datasets that are read as one, where one trains on what another holds out."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -44,11 +43,6 @@ def require_no_leak(datasets: list[Dataset]) -> None:
 
 def _sketches(dataset: Dataset, split: str) -> Iterator[tuple[bytes, Array]]:
     paths = [dataset.file(shard.facts_path(split)) for shard in dataset.split(split).shards]
-    batches = (
-        parse_fixed(records, [SOURCE_ID, SKETCH])
-        for records in tf.data.TFRecordDataset(paths).batch(4096)
-    )
-    return itertools.chain.from_iterable(
-        zip(batch[SOURCE_ID.key].numpy(), batch[SKETCH.key].numpy(), strict=True)
-        for batch in batches
-    )
+    for records in tf.data.TFRecordDataset(paths).batch(4096):
+        batch = parse_fixed(records, [SOURCE_ID, SKETCH])
+        yield from zip(batch[SOURCE_ID.key].numpy(), batch[SKETCH.key].numpy(), strict=True)

@@ -114,6 +114,21 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     return as_listed(tree, items, found)
 
 
+def _mention_tables(tree: Tree, found: Findings) -> None:
+    tables = [
+        entry.file.path
+        for root in possible_roots(tree)
+        for entry in root.children("", (".csv", ".tsv"))
+    ]
+    if tables and len(found.classes_seen) < 2:
+        raise UsageError(
+            f"{tree.path} has no folder for each class. Give its table of labels as INPUT "
+            f"({', '.join(tables[:5])}), or add --layout folders to go without."
+        )
+    if tables:
+        found.notes.append(f"Folders give the classes. If {tables[0]} should, give it as INPUT.")
+
+
 def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     pictures = list(tree.files(IMAGE_SUFFIXES))
     masks = stray_masks(tree, pictures, found)
@@ -123,18 +138,8 @@ def _items(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         # A test input's one folder, such as `to_predict`, only holds its pictures.
         images, labels = [(entry, Place("test")) for entry, _ in images], set()
     found.classes_seen |= labels
-    tables = [
-        entry.file.path
-        for root in possible_roots(tree)
-        for entry in root.children("", (".csv", ".tsv"))
-    ]
-    if tables and len(found.classes_seen) < 2 and not options.layout:
-        raise UsageError(
-            f"{tree.path} has no folder for each class. Give its table of labels as INPUT "
-            f"({', '.join(tables[:5])}), or add --layout folders to go without."
-        )
-    if tables and not options.layout:
-        found.notes.append(f"Folders give the classes. If {tables[0]} should, give it as INPUT.")
+    if not options.layout:
+        _mention_tables(tree, found)
     for entry, (split, label, doubt) in images:
         needs_class = (found.classes_seen or split) and "test" not in (split, found.given_split)
         if doubt or (label is None and needs_class):

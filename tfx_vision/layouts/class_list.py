@@ -9,7 +9,8 @@ from tfx_vision.storage import File
 
 _CVAT_HEADER, _LABELME_VOID = "# label:", "__ignore__"
 _NUMBERED = re.compile(r"(\d+)\s*[,;\t:]\s*([^\d\s].*)")
-_ENDS_IN_NUMBER = re.compile(r"[^\d\s,;](\s*[,;\t]\s*\d+)+$")
+# A run of tabs must match in one way only, or a long row takes exponential time.
+_ENDS_IN_NUMBER = re.compile(r"[^\d\s,;]((\s*[,;]|[^\S\t]*\t)\s*\d+)+$")
 
 
 def read_classes(file: File, first_id: int) -> list[str]:

@@ -1,7 +1,9 @@
 """GOT-10k."""
 
+import contextlib
 from collections.abc import Iterator
 
+from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item, own_split
 from tfx_vision.layouts.frame_names import sequences_in
 from tfx_vision.layouts.text import read_lines
@@ -34,7 +36,9 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         annotations = [tree.find(folder, name) for name in _FILES]
         frames, split = sequences_in(tree, folder, found), own_split(folder)
         for item in sequences.sequence_item(folder, frames, annotations, split, found):
-            item.labelled = not (split == "test" and _has_one_box(item))
+            # A worker rejects the one sequence whose file is damaged.
+            with contextlib.suppress(BadItem):
+                item.labelled = not (split == "test" and _has_one_box(item))
             yield item
 
 
