@@ -5,14 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from tfx_vision.conversion.converter import blaming
 from tfx_vision.conversion.pictures import read_source
+from tfx_vision.conversion.threads import ordered_map
 from tfx_vision.errors import BadItem, DataError
 from tfx_vision.layouts.base import Item
+from tfx_vision.machine import usable_cores
 from tfx_vision.media.masks import MaskFile, count_ids, decode_mask, has_grey_areas
+from tfx_vision.storage import File
 
 BLACK_AND_WHITE = {0: 0, 255: 1, 65_535: 1}
 SOFT_EDGED = {level: level // 128 for level in range(256)}
 
 _PROBED_MASKS, _PROBED_PALETTES = 256, 32
+# Each thread holds two masks.
+_MOST_THREADS = 4
 # Fewer levels along thin lines may be classes, such as cracks or lane markings.
 _LEAST_GREYS = 8
 _ONES, _WHITES = frozenset({1}), frozenset({255})
@@ -21,9 +26,14 @@ _GREYS = [0x010101 * level for level in range(256)]
 
 def _spread(items: Sequence[Item], most: int) -> Iterator[tuple[str, MaskFile]]:
     files = [item.annotations[0] for item in items if item.annotations]
-    for file in files[:: -(-len(files) // most) or 1]:
-        with contextlib.suppress(BadItem), blaming(file.path):
-            yield file.path, decode_mask(read_source(file), {})
+    sample = files[:: -(-len(files) // most) or 1]
+    return filter(None, ordered_map(_decoded, sample, min(usable_cores(), _MOST_THREADS)))
+
+
+def _decoded(file: File) -> tuple[str, MaskFile] | None:
+    with contextlib.suppress(BadItem), blaming(file.path):
+        return file.path, decode_mask(read_source(file), {})
+    return None
 
 
 def probe_ids(items: Sequence[Item]) -> tuple[set[int], dict[int, int]]:
