@@ -104,6 +104,20 @@ def test_serving_repeats_what_conversion_did_to_a_source_file(convert, raw, opti
     assert np.abs(served.astype(int) - batches(dataset, normalize=False)[0]["image"]).max() <= 1
 
 
+@pytest.mark.parametrize("options", [{}, {"max_side": 25}])
+def test_serving_repeats_the_levels_of_16_bit_files_alone(convert, raw, options):
+    picture = photo(0, (45, 70))
+    files = [encoded(picture[..., 0].astype(np.uint16) * 20), encoded(picture)]
+    for number, data in enumerate(files):
+        write(raw / "a" / f"{number}.png", data)
+    dataset = convert(
+        "classification", raw, splits="train=1", black_level=900, white_level=4095, **options
+    )
+    served = preprocess(open_reader(dataset, "train"), {"image": tf.constant(files)})["image"]
+    read = {batch["id"][0]: batch["image"][0] for batch in batches(dataset, normalize=False)}
+    assert np.abs(served.numpy().astype(int) - [read[b"a/0.png"], read[b"a/1.png"]]).max() <= 1
+
+
 def test_training_continues_from_the_same_batch_after_it_dies(sample, tmp_path, monkeypatch):
     _, dataset = sample("classification")
     whole = train(dataset, tmp_path / "whole", 14)

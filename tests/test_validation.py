@@ -277,10 +277,3 @@ def test_no_comparator_in_a_schema_is_ignored(convert, raw):
     brightness.drift_comparator.infinity_norm.threshold = 0.01
     with pytest.raises(tfx_vision.UsageError, match="Use jensen_shannon_divergence"):
         validate(new, schema, baseline)
-
-
-def test_12_bit_values_in_16_bit_files_are_noticed(convert, raw):
-    for name, scale in (("dim", 16), ("full", 257)):
-        write(raw / name / "a/0.png", encoded(photo(0)[..., 0].astype(np.uint16) * scale))
-    assert "dark_split" in found(convert("classification", raw / "dim"))
-    assert found(convert("classification", raw / "full")) == {}

@@ -7,6 +7,7 @@ from tfx_vision.conversion.converter import Converter, Log, OptionsT
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Item
 from tfx_vision.layouts.tfrecords import Features, RecordReader
+from tfx_vision.media.images import Picture, decode_image
 from tfx_vision.schemas.fields import Values
 
 
@@ -18,6 +19,9 @@ class ImportingConverter(Converter[OptionsT]):
 
     def from_record(self, source_id: str, group: str, features: Features) -> Values:
         raise NotImplementedError
+
+    def decoded(self, data: bytes) -> Picture:
+        return decode_image(data, levels=self.options.levels)
 
     @property
     def importing(self) -> bool:

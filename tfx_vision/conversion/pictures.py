@@ -63,14 +63,14 @@ def read_source(file: File) -> bytes:
     return storage.read_bytes(file.path)
 
 
-def load_picture(file: File, enough: Enough) -> Picture:
+def load_picture(file: File, options: Options, enough: Enough) -> Picture:
     with blaming(file.path):
-        return decode_image(read_source(file), enough)
+        return decode_image(read_source(file), enough, options.levels)
 
 
 def load_placed(file: File, options: Options) -> tuple[Picture, Placement]:
     """A picture decoded no larger than the options need, and where they put it."""
-    picture = load_picture(file, lambda size: Placement.plan(size, options).scaled)
+    picture = load_picture(file, options, lambda size: Placement.plan(size, options).scaled)
     return picture, Placement.plan(picture.size, options)
 
 

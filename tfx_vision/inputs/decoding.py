@@ -119,6 +119,12 @@ def size_in_header(data: tf.Tensor) -> Pair:
     return shape[0], shape[1]
 
 
+def is_16_bit_png(data: tf.Tensor) -> tf.Tensor:
+    """Byte 24 of a PNG is its bit depth. A shorter string is not one."""
+    header = tf.io.decode_raw(tf.strings.substr(data, 0, 25), tf.uint8, fixed_length=25)
+    return (header[0] == 0x89) & (header[24] == 16)
+
+
 def decode_whole(data: tf.Tensor) -> tf.Tensor:
     """[1, H, W, 3]. Despite its name, this op reads PNG too."""
     return tf.io.decode_jpeg(data, **_EXACT)[None]
@@ -174,6 +180,4 @@ def _decode_wide_ids(data: tf.Tensor) -> tf.Tensor:
     def decode(dtype: tf.DType) -> tf.Tensor:
         return tf.cast(tf.io.decode_png(data, channels=1, dtype=dtype), tf.int32)
 
-    # Byte 24 of a PNG is its bit depth.
-    is_16_bit = tf.strings.substr(data, 24, 1) == b"\x10"
-    return tf.cond(is_16_bit, lambda: decode(tf.uint16), lambda: decode(tf.uint8))
+    return tf.cond(is_16_bit_png(data), lambda: decode(tf.uint16), lambda: decode(tf.uint8))

@@ -6,15 +6,15 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfx_vision.inputs.decoding import Parsed, decode_whole, size_in_header
+from tfx_vision.inputs.decoding import Parsed, decode_whole, is_16_bit_png, size_in_header
 from tfx_vision.inputs.draws import Draws
-from tfx_vision.inputs.geometry import view_pixels
+from tfx_vision.inputs.geometry import to_bytes, view_pixels
 from tfx_vision.inputs.normalization import Scaling, normalized
 from tfx_vision.inputs.reader import Batch, Reader
 from tfx_vision.inputs.scalars import larger, nearest, real, smaller
 from tfx_vision.inputs.view import Pair, View
 from tfx_vision.schemas.fields import Image
-from tfx_vision.schemas.options import Options
+from tfx_vision.schemas.options import Levels, Options
 
 _CODECS = ("jpeg", "png")
 
@@ -30,7 +30,24 @@ def _conversion_view(source: Pair, options: Options) -> View:
     return View.cropped(source, scaled, scaled, Draws())
 
 
+def _in_8_bits(data: tf.Tensor, levels: Levels) -> tf.Tensor:
+    """As `media.depth.to_8_bits` does."""
+    black, white = levels
+
+    def converted() -> tf.Tensor:
+        values = tf.cast(tf.io.decode_png(data, 3, tf.uint16), tf.float32)
+        shown = tf.clip_by_value(values, black, white)
+        return tf.io.encode_png(to_bytes((shown - black) * (255 / (white - black))), 0)
+
+    return tf.cond(is_16_bit_png(data), converted, lambda: data)
+
+
 def _as_stored(data: tf.Tensor, options: Options) -> tf.Tensor:
+    if options.levels:
+        data = _in_8_bits(data, options.levels)
+    if not (options.size or options.max_side):
+        return data
+
     def converted() -> tf.Tensor:
         source = size_in_header(data)
         view = _conversion_view(source, options)
@@ -49,14 +66,14 @@ def _trace(reader: Reader) -> Any:
     options = reader.data.first.options
     image_keys = {field.key for field in reader.data.first.record if isinstance(field, Image)}
     # One function for all frames keeps the graph small, and Transform traces and saves it thrice.
-    as_stored = tf.function(functools.partial(_as_stored, options=options), autograph=False)
+    as_stored = tf.function(lambda data: _as_stored(data, options), autograph=False)
 
     def one(request: Mapping[str, tf.Tensor]) -> Batch:
         records: dict[str, Parsed] = {}
         for name, (key, shape) in reader.served.items():
             data = request[name]
             if key in image_keys:
-                if options.size or options.max_side:
+                if options.size or options.max_side or options.levels:
                     data = tf.map_fn(as_stored, data) if shape else as_stored(data)
                 size = options.size or size_in_header(data[0] if shape else data)
             records[name] = Parsed({key: data}, size, _CODECS)

@@ -42,6 +42,7 @@ def _flat_share(entries: Sequence[Entry]) -> float:
     for entry in entries[:: len(entries) // _PROBES + 1]:
         with contextlib.suppress(BadItem, OSError):
             if entry.file.size <= MAX_RECORD_BYTES:
-                pixels = decode_image(storage.read_bytes(entry.file.path)).pixels
+                data = storage.read_bytes(entry.file.path)
+                pixels = decode_image(data, levels=(0, 65_535)).pixels
                 shares.append((pixels[:, 1:] == pixels[:, :-1]).sum() / pixels.size)
     return statistics.median(shares or [0])

@@ -17,8 +17,9 @@ from PIL import ExifTags, Image
 from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_PIXELS, check_pixels
 from tfx_vision.media.colour import JpegPlanes
+from tfx_vision.media.depth import decode_deep_colour, is_deep_colour, to_8_bits
 from tfx_vision.media.geometry import Array, Orientation, size_of
-from tfx_vision.schemas.options import Size
+from tfx_vision.schemas.options import Levels, Size
 
 IMAGE_SUFFIXES = frozenset({
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".gif",
@@ -69,14 +70,16 @@ class Picture(NamedTuple):
         return self.pixels.shape[0] * self.shrunk, self.pixels.shape[1] * self.shrunk
 
 
-def decode_image(data: bytes, enough: Enough = lambda size: size) -> Picture:
+def decode_image(
+    data: bytes, enough: Enough = lambda size: size, levels: Levels | None = None
+) -> Picture:
     """Decodes by content, whatever the file was called. Raises BadItem on damage."""
     if data.startswith(b"\xff\xd8") and (picture := _decode_plain_jpeg(data, enough)):
         return picture
     with open_image(data) as image:
         if _is_large_plain_png(image, data):
             return Picture(require_all_rows(_decode_with_ffmpeg(data), data), False, data)
-        pixels, turn = require_all_rows(_rgb(image), data), orientation_of(image)
+        pixels, turn = _rgb(image, data, levels), orientation_of(image)
         lossy = image.format in ("JPEG", "MPO", "AVIF") or (
             image.format == "WEBP" and b"VP8L" not in data[:4096]
         )
@@ -219,15 +222,17 @@ def orientation_of(image: Image.Image) -> Orientation:
     return _EXIF_ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Orientation())
 
 
-def _rgb(image: Image.Image) -> Array:
-    if image.mode == "F":
-        raise BadItem("holds floating-point pixels of unknown range; save it with 8 or 16 bits")
-    if image.mode.startswith("I"):
-        # Pillow's own conversion clips 16-bit grey at 255.
-        grey = (np.asarray(image).clip(0, 65_535) >> 8).astype(np.uint8)
+def _rgb(image: Image.Image, data: bytes, levels: Levels | None) -> Array:
+    if is_deep_colour(image, data):
+        deep = decode_deep_colour(image, data)
+        image.load()  # Finds damage, and drops the orientation of a TIFF, which is now upright.
+        return to_8_bits(deep, levels)
+    if image.mode.startswith(("I", "F")):
+        grey = to_8_bits(require_all_rows(np.asarray(image), data), levels)
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     image.info.pop("transparency", None)
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return require_all_rows(pixels, data)
 
 
 def halves_colour(size: Size) -> bool:

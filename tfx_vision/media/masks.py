@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from tfx_vision.errors import BadItem
+from tfx_vision.media.depth import decode_deep_colour, is_deep_colour
 from tfx_vision.media.geometry import Array
 from tfx_vision.media.images import open_image, orientation_of, require_all_rows
 
@@ -31,16 +32,13 @@ def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
         values = np.asarray(image.convert("RGB") if colours and image.mode == "P" else image)
         mode, turn = image.mode, orientation_of(image)
         palette = np.reshape(image.getpalette() or [], (-1, 3)).astype(int) @ [1 << 16, 1 << 8, 1]
+        deep = decode_deep_colour(image, data) if is_deep_colour(image, data) else None
     require_all_rows(values, data)
     if mode in ("LA", "RGBA") and np.ptp(values[..., -1]) and not np.ptp(values[..., :-1]):
         raise BadItem("has its shapes in its transparency alone; save that channel as a grey PNG")
-    if values.ndim == 3 and depth == 16:
-        # Pillow keeps only the high byte of 16-bit colour.
-        wide = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-        if wide is None:
-            raise BadItem("is a damaged PNG; restore or remove it")
-        values = wide[..., 2::-1]
-    if mode == "LA":
+    if deep is not None:
+        values = deep
+    elif mode == "LA":
         values = values[..., 0]
     elif mode == "L" and depth < 8:
         values = values // (255 // (2**depth - 1))  # Pillow stretches 2 and 4 bits to 0..255.

@@ -17,6 +17,9 @@ Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Side = Annotated[int, Meta(ge=1, le=65_500)]  # JPEG's own limit.
 Size = tuple[int, int]
 """(height, width)."""
+Level = Annotated[float, Meta(ge=-(2**31), le=2**31)]
+Levels = tuple[float, float]
+"""The values that mean black and white, in a picture of more than 8 bits."""
 
 SPLIT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")  # What TFX accepts.
 _SHARD_PREFIX = re.compile(r"[A-Za-z0-9][\w.-]*")
@@ -72,6 +75,10 @@ class Options(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=T
         doc("how pixels are stored (default: JPEG for video; stills keep their kind)"),
     ] = None
     quality: Annotated[int, Meta(ge=1, le=100), doc("JPEG quality of changed pixels", "Q")] = 95
+    white_level: Annotated[
+        Level | None, doc("white in 16-bit and float pictures (default: 65535)", "VALUE")
+    ] = None
+    black_level: Annotated[Level | None, doc("black in those (default: 0)", "VALUE")] = None
     max_reject_fraction: Annotated[
         float, Meta(ge=0, le=1), doc("fail above this share of bad items", "F")
     ] = 0.01
@@ -102,6 +109,8 @@ class Options(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=T
             raise ValueError("give --height and --width, or --max-side, not both")
         if self.height and self.width and self.height * self.width > MAX_PIXELS:
             raise ValueError(f"--height x --width is over the limit of {MAX_PIXELS:,} pixels")
+        if self.levels and self.levels[0] >= self.levels[1]:
+            raise ValueError("--white-level must be above --black-level")
         for name, weight in (self.splits or {}).items():
             if not SPLIT_NAME.fullmatch(name) or not 0 < weight < math.inf:
                 raise ValueError(
@@ -115,6 +124,12 @@ class Options(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=T
     @property
     def size(self) -> Size | None:
         return (self.height, self.width) if self.height and self.width else None
+
+    @property
+    def levels(self) -> Levels | None:
+        if self.black_level is None and self.white_level is None:
+            return None
+        return self.black_level or 0, 65_535 if self.white_level is None else self.white_level
 
     def without(self, *names: str) -> dict[str, Any]:
         values = msgspec.structs.asdict(self)

@@ -12,7 +12,6 @@ from tfx_vision.validation.anomalies import Anomaly
 from tfx_vision.validation.facts import Facts
 
 _BLANK_BELOW = 1.0
-_DARK_BELOW = 16
 # A nearly flat picture's sketch is noise, or all zeros.
 _SKETCHABLE_FROM = 4.0
 _CANDIDATES_PER_BAND = 64
@@ -30,17 +29,6 @@ def blank_frames(facts: Facts) -> Iterator[Anomaly]:
     return facts.flag(
         "blank_frames", "warning", description, blank, lambda i: f"brightness {brightness[i]:.0f}"
     )
-
-
-def dark_split(facts: Facts) -> Iterator[Anomaly]:
-    if (brightest := facts.values(BRIGHTNESS).max()) < _DARK_BELOW:
-        yield Anomaly(
-            "dark_split",
-            "warning",
-            facts.split,
-            f"No picture is brighter than {brightest:.0f} of 255. If 16-bit files hold 12-bit "
-            "values, which keep just 4 bits, scale them to the full range and convert again.",
-        )
 
 
 def moved_classes(facts: Facts, earlier: Labels) -> Iterator[Anomaly]:

@@ -114,7 +114,6 @@ def _vision_anomalies(facts: Facts, train: Facts | None) -> Iterator[Anomaly]:
     own = task_module("validation", facts.dataset.task).CHECKS
     for check in (
         checks.blank_frames,
-        checks.dark_split,
         *[checks.unknown_classes] * has_classes,
         *own,
     ):

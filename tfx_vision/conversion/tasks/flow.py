@@ -16,7 +16,7 @@ from tfx_vision.layouts.flow import chairs, class_videos, hmdb51, kinetics, kitt
 from tfx_vision.layouts.tfrecords import Features, by_content, records_layout
 from tfx_vision.media.flow import FlowField, decode_flow
 from tfx_vision.media.geometry import Array, Placement, size_of
-from tfx_vision.media.images import decode_image, encode_png
+from tfx_vision.media.images import encode_png
 from tfx_vision.media.masks import decode_mask
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import flow as schema
@@ -121,7 +121,7 @@ class FlowConverter(ImportingConverter[FlowOptions]):
                 f"has {len(motion):,} bytes of flow for {len(encoded)} frames, which does not fit "
                 f"{size[0]}x{size[1]}; give the flow's size with --height and --width"
             )
-        pictures = [decode_image(data) for data in encoded]
+        pictures = [self.decoded(data) for data in encoded]
         # A second round of JPEG would move the values away from that loader's.
         unchanged = all(picture.size == size and picture.original for picture in pictures)
         stored = store_alike(pictures, self.options, placement, None if unchanged else "png")

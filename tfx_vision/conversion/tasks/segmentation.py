@@ -18,7 +18,7 @@ from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.segmentation import ade20k, cityscapes, kitti, pairs, vistas, voc
 from tfx_vision.layouts.tfrecords import Features, by_content, records_layout
 from tfx_vision.media.geometry import Placement, size_of
-from tfx_vision.media.images import Picture, decode_image, encode_png
+from tfx_vision.media.images import Picture, encode_png
 from tfx_vision.media.masks import MaskFile, count_ids, decode_mask, has_grey_areas, map_ids
 from tfx_vision.schemas.fields import IMAGE, Values
 from tfx_vision.schemas.tasks import segmentation as schema
@@ -99,7 +99,7 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
 
     def from_record(self, source_id: str, group: str, features: Features) -> Values:
         mask = self._mapped(decode_mask(features[schema.MASK.key][0], self.recipe.color_table))
-        return self._values(source_id, group, decode_image(features[IMAGE.key][0]), mask)
+        return self._values(source_id, group, self.decoded(features[IMAGE.key][0]), mask)
 
     def _mapped(self, mask: MaskFile) -> MaskFile:
         mapping = self.recipe.label_map

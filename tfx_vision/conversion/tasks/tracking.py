@@ -21,6 +21,7 @@ from tfx_vision.media.crops import Cropper, enough_for_crops
 from tfx_vision.media.geometry import Array
 from tfx_vision.media.images import Picture
 from tfx_vision.schemas.fields import Values
+from tfx_vision.schemas.options import Options
 from tfx_vision.schemas.tasks import tracking as schema
 from tfx_vision.schemas.tasks.tracking import CROP_SIDE
 
@@ -51,7 +52,7 @@ class TrackingConverter(Converter[schema.TrackingOptions]):
     def _crops(self, item: Item, log: Log) -> Iterator[_Crop]:
         def cut(targets: list[Target]) -> list[_Crop | None] | BadItem:
             try:
-                return _crops_in_frame(item, targets)
+                return _crops_in_frame(item, targets, self.options)
             except BadItem as error:
                 return error
 
@@ -113,10 +114,10 @@ class TrackingConverter(Converter[schema.TrackingOptions]):
         }
 
 
-def _crops_in_frame(item: Item, targets: list[Target]) -> list[_Crop | None]:
+def _crops_in_frame(item: Item, targets: list[Target], options: Options) -> list[_Crop | None]:
     """One for each object; None for one that has left the frame."""
     file, boxes = item.files[targets[0].place], [target.box for target in targets]
-    picture = load_picture(file, lambda size: enough_for_crops(size, boxes))
+    picture = load_picture(file, options, lambda size: enough_for_crops(size, boxes))
     if (stated := targets[0].frame_size) and stated != picture.size:
         raise BadItem(
             f"is {picture.size[1]}x{picture.size[0]}, but its annotation says "

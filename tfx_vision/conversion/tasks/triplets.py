@@ -23,7 +23,7 @@ from tfx_vision.layouts import frames, videos, vimeo90k
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.tfrecords import Features, records_layout
 from tfx_vision.media.geometry import Placement
-from tfx_vision.media.images import Picture, decode_image
+from tfx_vision.media.images import Picture
 from tfx_vision.media.measures import change, unlikeness
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import triplets as schema
@@ -102,9 +102,9 @@ class TripletConverter(ImportingConverter[TripletOptions]):
         codec = self.options.codec or own_codec(first)
 
         def store(place: int) -> Numbered:
-            picture = (
-                load_picture(item.files[place], lambda _: placement.scaled) if place else first
-            )
+            picture = first
+            if place:
+                picture = load_picture(item.files[place], self.options, lambda _: placement.scaled)
             return place, Stored.of_picture(picture, self.options, placement, codec)
 
         for start, end in itertools.pairwise([0, *item.data, len(item.files)]):
@@ -112,7 +112,7 @@ class TripletConverter(ImportingConverter[TripletOptions]):
             yield from self._windows.cut(ordered_map(store, places, self.threads))
 
     def from_record(self, source_id: str, group: str, features: Features) -> Values:
-        pictures = [decode_image(data) for key in _FRAME_KEYS for data in features[key]]
+        pictures = [self.decoded(data) for key in _FRAME_KEYS for data in features[key]]
         numbers = features[schema.NUMBERS_KEY]
         if not len(pictures) == len(numbers) == self._windows.length:
             raise BadItem(f"has {len(pictures)} frames and {len(numbers)} numbers; check --between")
