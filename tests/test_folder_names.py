@@ -88,11 +88,6 @@ def test_pictures_beside_tables_are_not_taken_for_class_folders(convert, raw, fo
         convert("classification", raw)
 
 
-def test_a_lone_images_folder_is_no_class(convert, raw):
-    place(raw, ["images", "images"])
-    assert convert("classification", raw).class_names == []
-
-
 @pytest.mark.parametrize(("subfolders", "groups"), [(4, 2 * 4 * 3 + 2), (5, 2 * 5 + 2)])
 def test_many_folders_in_a_class_are_groups(convert, raw, subfolders, groups):
     nested = [f"{label}/patient{n}" for label in "ab" for n in range(subfolders)]
@@ -179,3 +174,57 @@ def test_the_views_of_a_scene_are_one_group(convert, raw, pattern, views, scenes
     found = records(convert("triplets", raw, max_reject_fraction=0))
     assert len(found) == len(folders)
     assert {record["source/group"].decode() for record in found} == groups
+
+
+@pytest.mark.parametrize(
+    "splits",
+    [
+        {"training": "train", "validation": "eval", "evaluation": "test"},
+        {"train": "train", "Evaluation": "eval"},
+    ],
+)
+def test_evaluation_is_whichever_split_is_missing(convert, raw, splits):
+    wanted = {f"{top}/{name}": (split, name) for top, split in splits.items() for name in "ab"}
+    place(raw, wanted)
+    assert by_folder(convert("classification", raw, max_reject_fraction=0)) == wanted
+
+
+def test_eval_is_drawn_from_trainval(convert, raw):
+    place(raw, [f"{top}/{name}" for top in ("train_val", "test") for name in "ab"])
+    dataset = convert("classification", raw, max_reject_fraction=0)
+    assert dataset.counts == {"train": 1, "eval": 1, "test": 2}
+    assert {folder for folder, (s, _) in by_folder(dataset).items() if s == "test"} == {
+        "test/a",
+        "test/b",
+    }
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "in_doubt"),
+    [
+        (["color", "grey"], ["apple", "corn", "grape"], True),
+        (["8863", "8864", "8865"], ["0", "1"], True),
+        (["fold_0", "fold_1"], ["all", "hem"], True),
+        (["cat", "dog"], ["day", "night"], False),
+        (["fake", "real"], ["video1", "video2", "video3"], False),
+    ],
+)
+def test_a_grid_of_folders_is_refused_where_the_inner_ones_look_like_classes(
+    convert, raw, outer, inner, in_doubt
+):
+    place(raw, map("/".join, itertools.product(outer, inner)))
+    if in_doubt:
+        with pytest.raises(tfx_vision.UsageError, match="--class-folder outer or inner"):
+            convert("classification", raw)
+    else:
+        assert convert("classification", raw).class_names == outer
+    assert convert("classification", raw, class_folder="outer").class_names == outer
+    assert convert("classification", raw, class_folder="inner").class_names == inner
+
+
+def test_pictures_without_any_class_convert_only_on_request(convert, raw):
+    place(raw, ["images", "images"])
+    with pytest.raises(tfx_vision.UsageError, match="no folder for each class"):
+        convert("classification", raw)
+    found = records(convert("classification", raw, layout="folders"))
+    assert [record["image/class/label"] for record in found] == [-1, -1]

@@ -94,3 +94,60 @@ def test_augmented_copies_stay_with_their_originals(convert, raw):
     for number, name in enumerate(expected):
         save_image(raw / name, photo(number, (8, 8)))
     assert groups(convert("classification", raw)) == expected
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{c}/patient{owner}/{part}0X/a.png",
+        "{c}/SOB/kind{c}/patient{owner}/study{part}/a.png",
+        "{c}/v_{c}_g0{owner}_c0{part}/a.png",
+        "{c}/00003_0000{owner}_0002{part}.png",
+    ],
+)
+def test_all_of_a_patient_s_or_a_recording_s_folders_are_one_group(convert, raw, name):
+    # The second class has too few patients to tell their level by itself.
+    owners = {
+        name.format(c=label, owner=owner, part=part): (label, owner)
+        for label, count in (("ill", 6), ("well", 2))
+        for owner in range(count)
+        for part in range(3)
+    }
+    for number, path in enumerate(owners):
+        save_image(raw / path, photo(number, (8, 8)))
+    found = groups(convert("classification", raw, max_reject_fraction=0))
+    assert len({(owners[path], group) for path, group in found.items()}) == 8
+    assert len(set(found.values())) == 8
+
+
+def test_a_patient_s_class_folders_are_one_group(convert, raw):
+    names = [f"{8863 + p}/{label}/{n}.png" for p in range(6) for label in "01" for n in range(2)]
+    for number, name in enumerate(names):
+        save_image(raw / name, photo(number, (8, 8)))
+    table = write(raw / "a.csv", "".join(f"{name},{name[5]}\n" for name in names))
+    for dataset in (
+        convert("classification", table),
+        convert("classification", raw, layout="folders", class_folder="inner"),
+    ):
+        assert dataset.class_names == ["0", "1"]
+        assert groups(dataset) == {name: name[:4] for name in names}
+
+
+@pytest.mark.parametrize(
+    "renderings",
+    [
+        ("PNG/{side}/{n}.png", "TIF/{side}/{n}.tif"),
+        ("{side}/{n}.png", "aug_{side}/{n}.png"),
+        ("{side}/480p/clip{n}/0.png", "{side}/1080p/clip{n}/0.png"),
+    ],
+)
+def test_renderings_of_one_pair_are_one_group(convert, raw, renderings):
+    for place, name in enumerate(renderings):
+        for n in range(6):
+            save_image(raw / name.format(side="images", n=n), photo(2 * n + place, (8, 8)))
+            write(raw / name.format(side="masks", n=n), encoded(np.ones((8, 8), np.uint8)))
+    found = groups(convert("segmentation", raw, max_reject_fraction=0))
+    first, second = (
+        [found[name.format(side="images", n=n)] for n in range(6)] for name in renderings
+    )
+    assert first == second and len(set(first)) == 6

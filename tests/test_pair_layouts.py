@@ -169,3 +169,39 @@ def test_a_folder_of_other_annotations_is_no_rival(convert, raw):
     lay_out(raw, "images/{}.png", "annotations/{}.png", (1, 2))
     write(raw / "labels" / "1.txt", "0 0.5 0.5 0.1 0.1")
     assert numbers_by_image(convert("segmentation", raw)) == named("images/{}.png", (1, 2))
+
+
+def test_a_folder_of_masks_finds_its_images_by_their_names(convert, raw):
+    image = "ISIC2018_Task1-2_{s}_Input/ISIC_{{}}.jpg"
+    mask = "ISIC2018_Task1_{s}_GroundTruth/ISIC_{{}}_segmentation.png"
+    splits = {"Training": ("train", [2, 3]), "Validation": ("eval", [4])}
+    for word, (_, numbers) in splits.items():
+        lay_out(raw, image.format(s=word), mask.format(s=word), numbers)
+    dataset = convert("segmentation", raw, max_reject_fraction=0)
+    for word, (split, numbers) in splits.items():
+        assert numbers_by_image(dataset, split) == named(image.format(s=word), numbers)
+
+
+def test_an_image_with_a_second_mask_is_not_stored_with_its_first_alone(convert, raw):
+    lay_out(raw, "case ({}).png", "case ({})_mask.png", [2, 3])
+    write(raw / "case (3)_mask_1.png", encoded(np.ones((8, 8), np.uint8)))
+    dataset = convert("segmentation", raw)
+    assert numbers_by_image(dataset) == {"case (2).png": 2}
+    assert list(reasons(dataset)) == ["case (3).png"]
+    assert "merge the masks" in reasons(dataset)["case (3).png"]
+
+
+@pytest.mark.parametrize("task", ["segmentation", "triplets"])
+def test_davis_2016_s_lists_of_frames_give_the_splits(convert, raw, task):
+    for split, clips in (("train", ["bear", "bus"]), ("val", ["swan"])):
+        for clip in clips:
+            start = sum(clip.encode()) % 200
+            names = f"JPEGImages/480p/{clip}/{{}}.jpg", f"Annotations/480p/{clip}/{{}}.png"
+            lay_out(raw, *names, range(start, start + 3))
+        frames = [path.relative_to(raw) for c in clips for path in raw.glob(f"J*/480p/{c}/*")]
+        lines = [f"/{frame} /Annotations/x.png\n" for frame in frames]
+        write(raw / f"ImageSets/480p/{split}.txt", "".join(lines))
+    dataset = convert(task, raw, max_reject_fraction=0)
+    for split, clips in (("train", {"bear", "bus"}), ("eval", {"swan"})):
+        sources = {record["source/id"].decode() for record in records(dataset, split)}
+        assert {source.split("#")[0].split("/")[2] for source in sources} == clips

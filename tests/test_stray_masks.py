@@ -29,7 +29,8 @@ def mask(seed):
 def test_masks_are_not_taken_for_pictures(convert, raw, task, each, image_name, mask_name):
     lay_out(raw, image_name, photo)
     lay_out(raw, mask_name, mask)
-    dataset = convert(task, raw, max_reject_fraction=0)
+    layout = "folders" if task == "classification" else None
+    dataset = convert(task, raw, layout=layout, max_reject_fraction=0)
     assert [name for name in ids(dataset) if "mask" in name or "Annot" in name] == []
     assert len(ids(dataset)) == each
     assert dataset.manifest.counts["masks beside the pictures left out"] == 3
@@ -49,4 +50,4 @@ def test_a_damaged_mask_does_not_hide_the_others(convert, raw):
         save_image(raw / f"a/images/{number}.jpg", photo(number))
     lay_out(raw, "a/masks/{}.png", mask)
     write(raw / "a/masks/0.png", b"not a picture")
-    assert len(ids(convert("classification", raw, max_reject_fraction=0))) == 3
+    assert len(ids(convert("classification", raw, layout="folders", max_reject_fraction=0))) == 3

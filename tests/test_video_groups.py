@@ -82,3 +82,24 @@ def test_a_fold_without_lists_is_refused(convert, raw, clip, listing):
     write(raw / listing, f"{clip} 1")
     with pytest.raises(tfx_vision.UsageError, match="none for fold 2"):
         convert("flow", raw, fold=2)
+
+
+@pytest.mark.parametrize("name", ["fall/take{}_cam{}.mp4", "biking/v_biking_0{}_0{}.mp4"])
+def test_flow_keeps_a_recording_s_clips_together(convert, raw, name):
+    for number in range(6):
+        save_clip(raw / name.format(*divmod(number, 2)), number)
+    found = [r["source/group"] for r in records(convert("flow", raw, clip_length=3))]
+    assert found[::2] == found[1::2] and len(set(found)) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "sequences", "count"),
+    [("video{0}_frame", 6, 6), ("take{1}_cam{2}_", 6, 3), ("cam{2}_", 2, 1)],
+)
+def test_many_sequences_in_one_folder_are_drawn_apart(convert, raw, name, sequences, count):
+    for number in range(3 * sequences):
+        sequence, frame = divmod(number, 3)
+        stem = name.format(sequence, *divmod(sequence, 2))
+        save_image(raw / "frames" / f"{stem}{frame}.png", photo(number, (16, 16)))
+    found = [record["source/group"] for record in records(convert("triplets", raw))]
+    assert (len(found), len(set(found))) == (sequences, count)

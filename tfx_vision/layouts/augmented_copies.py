@@ -1,7 +1,9 @@
-"""Flipped or turned copies that a dataset keeps beside their originals."""
+"""Flipped, turned or re-encoded copies that a dataset keeps beside their originals."""
 
+import functools
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from tfx_vision.layouts.base import Findings, Item
@@ -12,18 +14,34 @@ _CHANGE = (
 )
 _HAS_CHANGE = re.compile("aug|flip|mirror|rot|deg")
 _MARKS = re.compile(rf"(?:[-_ ]{_CHANGE}(?:[-_]?\d+)?)+$|(?<![^/]){_CHANGE}\d*[-_ ](?=[^/]+$)")
+_RENDERING = re.compile(r"(?<![^-/_ ])(?:aug(?:mented)?|png|tiff?|jpe?g|bmp)(?![^-/_ ])")
+
+
+@functools.lru_cache(maxsize=1024)
+def original_folder(folder: str) -> str:
+    """The same for `PNG/images` and `TIF/images`, or `images` and `aug_images`."""
+    names = _RENDERING.sub("", folder.lower()).split("/")
+    return "/".join(filter(None, (name.strip("-_ ") for name in names)))
 
 
 def group_with_originals(items: Sequence[Item], found: Findings) -> None:
     """Only beside the original, since `black_rot_12` and `back_flip_3` are no copies."""
-    marked = [item for item in items if _HAS_CHANGE.search(item.id.lower())]
+    folders = {item.id.rpartition("/")[0] for item in items}
+    repeats = Counter(map(original_folder, folders))
+    parallel = {folder for folder in folders if repeats[original_folder(folder)] > 1}
+    marked = [
+        item
+        for item in items
+        if _HAS_CHANGE.search(item.id.lower()) or item.id.rpartition("/")[0] in parallel
+    ]
     by_stem = {_stem(item): item for item in items} if marked else {}
     for item in marked:
-        original = by_stem.get(_MARKS.sub("", _stem(item)), item)
+        original = by_stem.get(_MARKS.sub("", _stem(item))) or by_stem[_stem(item)]
         if original.group != item.group:
             item.group = original.group
             found.counts["augmented copies kept with their originals"] += 1
 
 
 def _stem(item: Item) -> str:
-    return posixpath.splitext(item.id)[0].lower()
+    folder, _, name = item.id.rpartition("/")
+    return f"{original_folder(folder)}/{posixpath.splitext(name)[0].lower()}"

@@ -1,9 +1,12 @@
 """Folders of numbered frames."""
 
+import posixpath
+import re
 from collections.abc import Iterator
 
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item, Layout, own_split
+from tfx_vision.layouts.folder_groups import MANY_FOLDERS
 from tfx_vision.layouts.frame_names import places_after_gaps, require_distinct, sequences_in
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.stray_masks import stray_masks
@@ -12,9 +15,16 @@ from tfx_vision.layouts.video_groups import group_views, recording_of
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options
 
+_FRAME_NUMBER = re.compile(r"[-_. ]?(frame[-_ ]?)?#", re.IGNORECASE)
+
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     items = list(_items(tree, found))
+    folders = {posixpath.dirname(item.main_path) for item in items}
+    if len(folders) == 1 and len(items) >= MANY_FOLDERS:
+        # So many sequences in the one folder are recordings, not views of one.
+        for item in items:
+            item.group = _FRAME_NUMBER.sub("", item.id)
     group_views(items)
     return as_listed(tree, items, found)
 

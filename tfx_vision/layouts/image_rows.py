@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tfx_vision.errors import BadItem, UsageError
 from tfx_vision.layouts.base import Findings, Item, image_group, own_split
-from tfx_vision.layouts.folder_groups import folders_within_classes, group_by_folder
+from tfx_vision.layouts.folder_groups import group_by_folder, groups_within_classes
 from tfx_vision.layouts.owner_column import LabelsOf, OwnerColumn
 from tfx_vision.layouts.split_column import find_split_column
 from tfx_vision.layouts.tables import Table, names_image, plain, table_file
@@ -61,7 +61,7 @@ class ImageRows:
         items = [item for item, _ in self._items.values()]
         for owner in self._owners:
             items = owner.group(items, labels, self._found)
-        group_by_folder(items, folders_within_classes(items, labels), self._options, self._found)
+        group_by_folder(items, groups_within_classes(items, labels), self._options, self._found)
         for item, lines in self._items.values():
             item.lines, item.units = tuple(lines), len(lines)
             yield item

@@ -9,7 +9,8 @@ from tfx_vision.layouts.tables import Table, plain
 # Widest first: a patient has studies, and a study lesions.
 _HEADERS = (
     "patientid", "patient", "subjectid", "subject", "participantid", "participant", "caseid",
-    "studyid", "lesionid", "videoid", "videoname", "video", "sequenceid", "seqid",
+    "studyid", "lesionid", "videoid", "videoname", "video", "originfile",
+    "sequenceid", "seqid",
 )  # fmt: skip
 _UNKNOWN = ("", "na", "nan", "none", "null", "unknown")
 

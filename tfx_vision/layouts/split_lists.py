@@ -15,6 +15,7 @@ from tfx_vision.schemas.options import known_split
 
 _LIST_FOLDERS = (
     "", "splits", "meta", "annotations", "ImageSets", "ImageSets/Segmentation", "ImageSets/2017",
+    "ImageSets/480p", "ImageSets/1080p",
 )  # fmt: skip
 _LIST_ENDING = re.compile(r"[_-]?(list|images)$")
 
@@ -52,10 +53,13 @@ def as_listed(tree: Tree, sources: Iterable[Item], found: Findings) -> Iterator[
     listed = set()
     for split, entry in lists:
         for line, text in read_lines(entry.file):
-            path = text.replace("\\", "/").removeprefix("./")
+            path = text.replace("\\", "/").removeprefix("./").lstrip("/")
             first = re.split(r"[\s,]", path)[0]
             names = (path, posixpath.splitext(path)[0], first, posixpath.splitext(first)[0])
             matches = next(filter(None, map(by_name.get, names)), [])
+            # DAVIS 2016 lists each frame of a sequence.
+            holders = [] if matches else by_name.get(posixpath.dirname(first), [])
+            matches = matches or [each for each in holders if len(each.files) > 1]
             inside = [] if matches else by_folder.get(path) or by_folder.get(first, [])
             if len({item.group for item in matches}) == 1 or inside:
                 for item in matches or inside:

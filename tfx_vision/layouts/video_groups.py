@@ -9,6 +9,7 @@ from tfx_vision.layouts.tree import join
 from tfx_vision.schemas.options import known_split
 
 UCF101_CLIP = re.compile(r"(v_\w+_g\d+)_c\d+")
+_UCF11_CLIP = re.compile(r"(v_[a-z_]+_\d\d)_\d\d")
 # Body part, camera motion, people, viewpoint, quality and clip number follow the source's name.
 HMDB51_TAGS = re.compile(r"_[a-z]_[cn]m_np\d+_[a-z]+_[a-z]+_\d+$")
 _KINETICS_CLIP = re.compile(r"([\w-]{11})_(\d{6})_(\d{6})", re.ASCII)
@@ -34,8 +35,8 @@ def hmdb51_source(name: str, label: str) -> str:
 def recording_of(clip: str) -> str:
     """`clip` is a path without its suffix. A recording's clips may lie in several splits."""
     *folders, name = clip.split("/")
-    if ucf101 := UCF101_CLIP.fullmatch(name):
-        return ucf101[1]
+    if ucf := UCF101_CLIP.fullmatch(name) or _UCF11_CLIP.fullmatch(name):
+        return ucf[1]
     kinetics = _KINETICS_CLIP.fullmatch(name)
     if kinetics and 0 < int(kinetics[3]) - int(kinetics[2]) <= _LONGEST_KINETICS_CLIP:
         return kinetics[1]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
-from tfx_vision.layouts.class_folders import with_places
+from tfx_vision.layouts.class_places import with_places
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Tree, suffix_of
 from tfx_vision.layouts.video_groups import group_views, recording_of

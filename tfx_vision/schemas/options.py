@@ -94,6 +94,7 @@ class Options(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=T
         *PATHS,
         "layout",
         "mask_folder",
+        "class_folder",
         "splits",
         "split_column",
         "group_by",

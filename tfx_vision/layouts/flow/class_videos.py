@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from tfx_vision.layouts.base import Findings, Item, Layout
-from tfx_vision.layouts.class_folders import with_places
+from tfx_vision.layouts.class_places import with_places
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Entry, Tree
-from tfx_vision.layouts.video_groups import recording_of
+from tfx_vision.layouts.video_groups import group_views, recording_of
 from tfx_vision.layouts.videos import has_videos
 from tfx_vision.media.video import VIDEO_SUFFIXES
 from tfx_vision.schemas.options import Options
@@ -23,7 +23,9 @@ def video_item(
 
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
-    return as_listed(tree, _items(tree, found), found)
+    items = list(_items(tree, found))
+    group_views(items)
+    return as_listed(tree, items, found)
 
 
 def _items(tree: Tree, found: Findings) -> Iterator[Item]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tfx_vision.layouts.base import own_split
-from tfx_vision.layouts.segmentation.pairing import MASK_ENDING, by_stem
+from tfx_vision.layouts.segmentation.pairing import MASK_ENDING, by_stem, without_side
 from tfx_vision.layouts.tree import Entry, Tree, join, suffix_of
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import known_split
@@ -16,6 +16,7 @@ _MASK_WORDS = (
     "masks", "mask", "labels", "label", "annotations", "annot", "ann", "gt", "ground[-_ ]?truth",
     "semantic", r"(?:1st_|2nd_)?manual\d?",
 )  # fmt: skip
+_COPY_NUMBER = re.compile(r"[_-]?\d+$")
 
 
 @dataclass
@@ -29,12 +30,13 @@ class Sides:
 
 
 def find_sides(tree: Tree, mask_folder: str | None = None) -> Sides:
-    sides = sides_in_folders(tree, mask_folder)
+    words = (re.escape(mask_folder.lower().strip("/")),) if mask_folder else _MASK_WORDS
+    sides = sides_in_folders(tree, words)
+    sides = sides if sides.masks else _by_shared_names(tree, words)
     return sides if sides.masks or mask_folder else _side_by_side(tree)
 
 
-def sides_in_folders(tree: Tree, mask_folder: str | None = None) -> Sides:
-    words = (re.escape(mask_folder.lower().strip("/")),) if mask_folder else _MASK_WORDS
+def sides_in_folders(tree: Tree, words: tuple[str, ...] = _MASK_WORDS) -> Sides:
     sides, taken = Sides(), set[str | None]()
     for parent in tree.walk():
         if parent in taken:
@@ -66,11 +68,15 @@ def _has_pictures(tree: Tree, folder: str) -> bool:
     return any(tree.files(IMAGE_SUFFIXES, folder))
 
 
+def _by_lower_name(tree: Tree, parent: str) -> dict[str, str]:
+    return {folder.rpartition("/")[2].lower(): folder for folder in tree.folders(parent)}
+
+
 def _folder_pairs(
     tree: Tree, parent: str, mask_words: tuple[str, ...]
 ) -> Iterator[tuple[str, str, dict[str, str]]]:
     """The key, the images' folder and the masks', as in `val_images` or `val` with `val_masks`."""
-    folders = {folder.rpartition("/")[2].lower(): folder for folder in tree.folders(parent)}
+    folders = _by_lower_name(tree, parent)
     images = {rest: next(iter(found)) for rest, found in _by_rest(folders, _IMAGE_WORDS).items()}
     masks = _by_rest(folders, mask_words)
     for name, folder in folders.items():
@@ -100,7 +106,30 @@ def _side_by_side(tree: Tree) -> Sides:
     # An ending may be only what the picture shows, as in `face-mask.jpg` with `face-mask.png`.
     if twins and 2 * twins >= len(masks):
         masks = {entry for entry in entries if suffix_of(entry.name) == ".png"}
-    sides = Sides()
+    sides, mask_keys = Sides(), {entry.without_suffix for entry in masks}
     for entry in entries:
-        (sides.masks if entry in masks else sides.images).append((entry.without_suffix, entry))
+        # BUSI has `a_mask_1` beside `a_mask`, where `a` shows two lesions.
+        first = _COPY_NUMBER.sub("", entry.without_suffix)
+        if first != entry.without_suffix and first in mask_keys and MASK_ENDING.search(first):
+            sides.masks.append((first, entry))
+        else:
+            (sides.masks if entry in masks else sides.images).append((entry.without_suffix, entry))
+    return sides
+
+
+def _by_shared_names(tree: Tree, words: tuple[str, ...]) -> Sides:
+    """A folder of masks, and the one beside it whose pictures have their names, as in ISIC."""
+    sides = Sides()
+    for parent in tree.walk():
+        folders = _by_lower_name(tree, parent)
+        of_masks = {f: rest for rest, each in _by_rest(folders, words).items() for f in each}
+        stems = {
+            folder: {without_side(entry.stem) for entry in tree.children(folder, IMAGE_SUFFIXES)}
+            for folder in (folders.values() if of_masks else ())
+        }
+        for masks, rest in of_masks.items():
+            fitting = [f for f in stems.keys() - of_masks.keys() if stems[f] & stems[masks]]
+            if len(fitting) == 1:
+                for side, folder in ((sides.images, fitting[0]), (sides.masks, masks)):
+                    side += [(join(parent, rest, stem), e) for stem, e in by_stem(tree, folder)]
     return sides

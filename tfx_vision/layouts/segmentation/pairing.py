@@ -36,6 +36,10 @@ def by_stem(tree: Tree, folder: str | None) -> list[tuple[str, Entry]]:
     return [(entry.without_suffix[start:], entry) for entry in tree.files(IMAGE_SUFFIXES, folder)]
 
 
+def without_side(key: str) -> str:
+    return _SIDE_WORDS.sub("", key.lower())
+
+
 def pair_up(
     images: Keyed,
     masks: Keyed,
@@ -53,7 +57,7 @@ def pair_up(
     sides: dict[tuple[bool, str], tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
     for side, entries in enumerate((images, masks)):
         for key, entry in entries:
-            name = key if key in exact else _SIDE_WORDS.sub("", key.lower())
+            name = key if key in exact else without_side(key)
             sides[key in exact, name][side].append(entry)
     for pictures, labels in sides.values():
         if len(pictures) == len(labels) == 1:
@@ -61,9 +65,8 @@ def pair_up(
             yield Item(image.name, group_of(image), (image.file,), (mask.file,), split=split)
         elif pictures and labels:
             names = ", ".join(entry.name for entry in pictures + labels)
-            found.reject(
-                pictures[0].file.path, f"cannot be paired: {names} share a name; keep one of each"
-            )
+            remedy = "keep one of each" if pictures[1:] else "merge the masks, or keep one"
+            found.reject(pictures[0].file.path, f"cannot be paired: {names} share a name; {remedy}")
         else:
             for entry in pictures or labels:
                 lacks = "mask" if pictures else "image"

@@ -6,13 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from tfx_vision.errors import UsageError
+from tfx_vision.layouts.augmented_copies import original_folder
 from tfx_vision.layouts.base import Findings, Item, Layout, own_split
-from tfx_vision.layouts.folder_groups import folder_of, group_by_folder
+from tfx_vision.layouts.folder_groups import folder_of, group_by_folder, outermost_groups
 from tfx_vision.layouts.segmentation.pair_folders import Sides, find_sides
 from tfx_vision.layouts.segmentation.pairing import pair_up
 from tfx_vision.layouts.split_folders import folder_splits
 from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Tree
+from tfx_vision.layouts.video_groups import group_views
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.tasks.segmentation import SegmentationOptions
 
@@ -34,12 +36,14 @@ def scan(tree: Tree, options: SegmentationOptions, found: Findings) -> Iterable[
         usual = statistics.mode(entry.folder for _, entry in sides.masks) or "."
         found.notes.append(f"Masks come from folders such as {usual}, and none from {largest}.")
     items: list[Item] = []
-    folders: set[str] = set()
+    folders = []
     for split, own in _by_split(sides).items():
         paired = list(pair_up(own.images, own.masks, split, found))
-        folders |= _inner_folders(paired)
+        folders.append(_inner_folders(paired))
         items += paired
-    group_by_folder(items, folders, options, found)
+    groups = outermost_groups(folders)
+    group_by_folder(items, groups, options, found)
+    group_views([item for item in items if folder_of(item) in groups])
     return as_listed(tree, items, found)
 
 
@@ -75,7 +79,7 @@ def _inner_folders(items: list[Item]) -> set[str]:
     """Images that lie loose above the folders keep their own groups."""
     folders = set(map(folder_of, items))
     below = folders - {posixpath.commonpath(folders or [""])}
-    return below if len(below) > 1 else set()
+    return below if len({original_folder(folder) for folder in below}) > 1 else set()
 
 
 LAYOUT = Layout(

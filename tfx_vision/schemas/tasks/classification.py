@@ -1,12 +1,18 @@
 """Images with one class each."""
 
+from typing import Annotated, Literal
+
 from tfx_vision.schemas.fields import CLASS_COUNTS, CLASS_IDS, IMAGE, ClassName, Int, Record
-from tfx_vision.schemas.options import AnnotationOptions, Classes
+from tfx_vision.schemas.options import AnnotationOptions, Classes, doc
 from tfx_vision.schemas.tasks import Task
 
 
 class ClassificationOptions(AnnotationOptions, kw_only=True, frozen=True):
     classes: Classes = None
+    class_folder: Annotated[
+        Literal["outer", "inner"] | None,
+        doc("which of two levels of folders gives the class (default: outer, unless in doubt)"),
+    ] = None
 
 
 LABEL = Int("image/class/label", "Class id; -1 in an unlabelled split.", low=-1)
