@@ -14,6 +14,7 @@ from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_FRAMES_PER_VIDEO, MAX_PIXELS, check_pixels
 from tfx_vision.media.colour import ScaledPlanes, frame_to_rgb, scale_planes
 from tfx_vision.media.geometry import Array, Orientation
+from tfx_vision.media.video_packets import whole_frames
 from tfx_vision.schemas.options import Size
 
 VIDEO_SUFFIXES = frozenset({
@@ -32,9 +33,10 @@ _TAG_OPTIONS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if hasattr(av.container.Container, "metadata_errors") else {}
 )
 # Report damage; FFmpeg's default is to paint over it.
-_DECODER_OPTIONS = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
-# Formats that state their duration up front, and whose demuxer ends in silence on a cut file.
-_STATED_DURATION = ("matroska", "mov", "flv")
+_STRICT = {"err_detect": "explode"}
+# H.264 that is cut at an open GOP soon drops references that it never had, which strict decoding
+# takes for damage. Its decoder also marks each frame that it paints over.
+_MOST_REFERENCES = 16
 # Frame threads wait for the frames that theirs refer to, so one for each core leaves cores idle.
 _SPARE_THREADS = 2
 
@@ -113,67 +115,48 @@ def read_header(path: str) -> Header:
 
 def read_video(path: str, threads: int = 1) -> Iterator[VideoFrame]:
     """Yields frames at the first one's displayed size; raises BadItem on reaching damage."""
-    yielded = 0
-    try:
-        for frame in _read(path, threads):
-            yield frame
-            yielded += 1
-    except BadItem:
-        if threads == 1:
-            raise
-        # Threads lose the frames they hold; one thread says exactly where the damage starts.
-        yield from itertools.islice(_read(path, 1), yielded, None)
+    yielded, is_strict = 0, True
+    while True:
+        try:
+            for frame in itertools.islice(_read(path, threads, is_strict), yielded, None):
+                yield frame
+                yielded += 1
+            return
+        except BadItem:
+            if threads > 1:
+                # Threads lose the frames they hold; one says exactly where the damage starts.
+                threads = 1
+            elif is_strict and yielded < _MOST_REFERENCES and _is_h264(path):
+                is_strict = False
+            else:
+                raise
 
 
-def _read(path: str, threads: int) -> Iterator[VideoFrame]:
+def _is_h264(path: str) -> bool:
+    with _open(path) as (_, stream):
+        return bool(stream.codec_context.name == "h264")
+
+
+def _read(path: str, threads: int, is_strict: bool) -> Iterator[VideoFrame]:
     with _open(path) as (container, stream):
-        stream.codec_context.options = dict(_DECODER_OPTIONS)
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)} | (
+            _STRICT if is_strict else {}
+        )
         stream.codec_context.thread_count = threads + _SPARE_THREADS * (threads > 1)
         stream.codec_context.thread_type = "FRAME"
         interval = 1 / float(stream.guessed_rate or 25)
         seconds = -interval
-        for number, frame in enumerate(_decode(container, stream)):
+        for number, (frame, time) in enumerate(whole_frames(container, stream)):
             if number == 0:
-                turn, start = _orientation(frame), frame.time or 0
+                turn, start = _orientation(frame), time or 0
                 aspect = stream.sample_aspect_ratio or 1
                 size = turn.size((frame.height, max(1, round(frame.width * aspect))))
                 check_pixels(*size)
             if number == MAX_FRAMES_PER_VIDEO:
                 raise BadItem(f"is over the limit of {number:,} frames; cut it into parts")
-            stated = None if frame.time is None else frame.time - start
+            stated = None if time is None else time - start
             seconds = stated if stated is not None and stated > seconds else seconds + interval
             yield VideoFrame(frame, seconds, size, turn)
-
-
-def _decode(container: Any, stream: Any) -> Iterator[av.VideoFrame]:
-    end, ticks = 0.0, [float(each.time_base or 0) for each in container.streams]
-    try:
-        for packet in container.demux():
-            if packet.pts is not None:
-                end = max(end, (packet.pts + (packet.duration or 0)) * ticks[packet.stream.index])
-            if packet.stream is not stream or not packet.size:
-                continue
-            if packet.is_corrupt:
-                raise _damage("a packet is incomplete, as where two files were joined")
-            yield from _whole(stream.decode(packet))
-        stated = (container.duration or 0) / av.time_base
-        slack = max(0.25, 3 / float(stream.average_rate or 1))
-        if container.format.name.startswith(_STATED_DURATION) and end < stated - slack:
-            raise _damage(f"it ends at {end:.1f} s of {stated:.1f} s")
-        yield from _whole(stream.decode(None))
-    except av.FFmpegError as error:
-        raise _damage(str(error.strerror)) from None
-
-
-def _whole(frames: list[av.VideoFrame]) -> Iterator[av.VideoFrame]:
-    for frame in frames:
-        if frame.is_corrupt:
-            raise _damage("a frame has missing parts")
-        yield frame
-
-
-def _damage(cause: str) -> BadItem:
-    return BadItem(f"is cut short or damaged ({cause}); restore it, or re-encode what plays")
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:
