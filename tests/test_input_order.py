@@ -172,6 +172,15 @@ def test_datasets_that_put_one_example_on_both_sides_are_refused(convert, raw):
     assert len(examples([monday, namesakes])) == 2
 
 
+def test_a_sample_of_large_datasets_still_shows_their_leak(convert, raw, monkeypatch):
+    for seed in range(200):
+        save_image(raw / "a" / f"{seed}.png", photo(seed, (8, 8)))
+    datasets = [convert("classification", raw, splits=f"train={n},eval=1") for n in (1, 9)]
+    monkeypatch.setattr("tfx_vision.inputs.leaks._MOST_RECORDS", 40)
+    with pytest.raises(tfx_vision.DataError, match="trains on"):
+        tfx_vision.input_fn(datasets)
+
+
 def test_the_trainers_normalisation_is_the_default(sixteen):
     fn_args = types.SimpleNamespace(
         train_files=[f"{sixteen.path}/Split-train/*"],

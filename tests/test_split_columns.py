@@ -19,6 +19,7 @@ def numbers(dataset, split):
         ("data set", "train", "valid", "eval"),
         ("Usage", "Training", "Test", "test"),
         ("is_valid", "False", "True", "eval"),
+        ("test", "0", "1", "test"),
         ("is_test", "no", "YES", "test"),
         ("is_training_image", "1", "0", "eval"),
     ],

@@ -212,7 +212,7 @@ def test_each_frame_is_decoded_once_for_all_its_objects(convert, raw, monkeypatc
     monkeypatch.setattr(
         tracking,
         "load_picture",
-        lambda file, enough: loads.update([file.path]) or load(file, enough),
+        lambda file, *rest: loads.update([file.path]) or load(file, *rest),
     )
     monkeypatch.setattr("tfx_vision.conversion.driver.require_space", lambda *_: None)
     assert convert("tracking", raw).counts == {"train": 15}
@@ -257,6 +257,16 @@ def test_got10ks_test_sequences_are_never_drawn_for_training(convert, raw):
     assert convert("tracking", raw, splits="train=1").counts == {"train": 2, "test": 1}
     write(raw / "test/t/groundtruth.txt", f"{x},{y},{w},{h}\ndamaged\n")
     assert "not a row of numbers" in reasons(convert("tracking", raw))["groundtruth.txt"]
+
+
+def test_got10ks_list_finds_sequences_in_the_folders_that_it_unzips_to(convert, raw):
+    for folder in ("split_01/a", "split_01/unlisted", "split_02/b"):
+        frames(raw / "train" / folder, range(1, 3))
+        write(raw / "train" / folder / "groundtruth.txt", f"{x},{y},{w},{h}\n" * 2)
+    write(raw / "train/list.txt", "a\nb\n")
+    dataset = convert("tracking", raw, splits="train=1", max_reject_fraction=0)
+    groups = {record["source/group"] for record in records(dataset)}
+    assert groups == {b"train/split_01/a", b"train/split_02/b"}
 
 
 def test_xml_entities_are_rejected(convert, raw, tmp_path):

@@ -277,3 +277,12 @@ def test_no_comparator_in_a_schema_is_ignored(convert, raw):
     brightness.drift_comparator.infinity_norm.threshold = 0.01
     with pytest.raises(tfx_vision.UsageError, match="Use jensen_shannon_divergence"):
         validate(new, schema, baseline)
+
+
+def test_one_picture_under_two_classes_is_found(convert, raw):
+    for name, seed in {"cat/a": 0, "cat/copy": 0, "cat/b": 1, "dog/c": 1, "dog/d": 2}.items():
+        save_image(raw / f"{name}.png", photo(seed))
+    (offender,) = found(convert("classification", raw, splits="train=1"))[
+        "conflicting_labels"
+    ].offenders
+    assert {offender.source, offender.value.split()[-1]} == {"cat/b.png", "dog/c.png"}

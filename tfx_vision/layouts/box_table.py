@@ -13,15 +13,15 @@ from tfx_vision.layouts.tables import Columns, Table
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.tasks.boxes import BoxOptions
 
-_LEFT = ("xmin", "x1", "left", "xtl", "bboxxmin", "bboxx1", "bboxleft")
-_TOP = ("ymin", "y1", "top", "ytl", "bboxymin", "bboxy1", "bboxtop")
+_LEFT = ("xmin", "x1", "left", "xtl", "bboxxmin", "bboxx1", "bboxleft", "upperleftcornerx")
+_TOP = ("ymin", "y1", "top", "ytl", "bboxymin", "bboxy1", "bboxtop", "upperleftcornery")
 _HEADERS = {
     "path": tables.PATH_HEADERS,
     "label": tables.LABEL_HEADERS,
     "xmin": _LEFT,
     "ymin": _TOP,
-    "xmax": ("xmax", "x2", "right", "xbr", "bboxxmax", "bboxx2"),
-    "ymax": ("ymax", "y2", "bottom", "ybr", "bboxymax", "bboxy2"),
+    "xmax": ("xmax", "x2", "right", "xbr", "bboxxmax", "bboxx2", "lowerrightcornerx"),
+    "ymax": ("ymax", "y2", "bottom", "ybr", "bboxymax", "bboxy2", "lowerrightcornery"),
     "x": ("bboxx", "x", *_LEFT),
     "y": ("bboxy", "y", *_TOP),
     "cx": ("cx", "xc", "xcenter", "centerx", "xcentre", "centrex"),
@@ -36,7 +36,8 @@ _CORNERS, _CENTRE, _ORIGIN = (
     ("cx", "cy", "w", "h"),
     ("x", "y", "w", "h"),
 )
-_FORMS = (_CORNERS, _CENTRE, _ORIGIN)
+_QUADRILATERAL = (*_CORNERS, "x3", "y3", "x4", "y4")
+_FORMS = (_QUADRILATERAL, _CORNERS, _CENTRE, _ORIGIN)
 _ONLY_CLASS = "object"
 # What a row without a box may give as its class, if no box has that class.
 _NO_OBJECT = ("", "0", "background", "empty", "negative", "nofinding", "none", "noobject", "normal")
@@ -45,18 +46,32 @@ _LARGEST_FRACTION = 2
 _PROBED_ROWS = 1000
 # How far rounding may take a box that ends at its image's edge.
 _SLACK = 0.01
-_REMEDY = "Name the columns, as in --columns path=file,label=kind,xmin=l,ymin=t,xmax=r,ymax=b"
+_REMEDY = (
+    "Each coordinate needs a column. Name them, as in --columns path=file,label=kind,xmin=l,ymin=t,"
+    "xmax=r,ymax=b; or without a header, number them: --columns path=1,xmin=2,..."
+)
 
 Corners = tuple[float, float, float, float]
 
 
+def _numbered_points(header: list[str], given: dict[str, str]) -> dict[str, tuple[str, ...]]:
+    """Two corners, counted from 0 or 1, or the four of a turned box."""
+    names = [axis + n for n in "01234" if {"x" + n, "y" + n} <= set(header) for axis in "xy"]
+    if len(names) < len(_CORNERS) or "xmin" in header or given.keys() - {"path", "label"}:
+        return {}
+    return {role: (name,) for role, name in zip(_QUADRILATERAL, names, strict=False)}
+
+
 def _by_header(given: dict[str, str], header: list[str]) -> Columns | None:
-    wanted = _HEADERS | {role: (tables.plain(name),) for role, name in given.items()}
+    wanted = _HEADERS | _numbered_points(header, given)
+    wanted |= {role: (tables.plain(name),) for role, name in given.items()}
     found = {role: tables.column(header, names) for role, names in wanted.items()}
     if any(found[role] is None for role in ("path", *given)):
         return None
     for form in _FORMS:
-        if set(given) <= {"path", "label", *form} and all(found[role] is not None for role in form):
+        if set(given) <= {"path", "label", *form} and all(
+            found.get(role) is not None for role in form
+        ):
             columns: Columns = {}
             for role in ("path", *form, "label", "image_width", "image_height"):
                 if (index := found[role]) is not None and index not in columns.values():
@@ -76,7 +91,7 @@ def _by_shape(given: dict[str, str], cells: list[str]) -> Columns | None:
         not given
         and len(cells) == 6
         and tables.names_image(cells[0])
-        and not cells[5].replace(".", "").isdigit()
+        and cells[5].strip(".0123456789")
     ):
         return {role: index for index, role in enumerate(("path", *_CORNERS, "label"))}
     return None
@@ -84,9 +99,12 @@ def _by_shape(given: dict[str, str], cells: list[str]) -> Columns | None:
 
 def _corners(table: Table, form: tuple[str, ...], cells: list[str]) -> Corners:
     """As y1, x1, y2, x2."""
-    x, y, third, fourth = (table.number(cells[table.columns[role]]) for role in form)
-    if not math.isfinite(x + y + third + fourth):
+    values = [table.number(cells[table.columns[role]]) for role in form]
+    if not math.isfinite(sum(values)):
         raise BadItem("has a coordinate that is not a finite number; correct or remove the row")
+    if form is _QUADRILATERAL:
+        form, values = _CORNERS, [edge(values[axis::2]) for edge in (min, max) for axis in (0, 1)]
+    x, y, third, fourth = values
     # Label Studio gives percentages of its `original_width` and height.
     if form is _ORIGIN and "originalwidth" in table.header and "rectanglelabels" in table.header:
         x, y, third, fourth = (value / 100 for value in (x, y, third, fourth))
@@ -203,4 +221,9 @@ def scan(tree: Tree, options: BoxOptions, found: Findings) -> Iterator[Item]:
     return rows.items(lambda item: [row[0] for row in item.data if row])
 
 
-LAYOUT = Layout("csv", "a CSV file with a row per box", tables.is_table, scan)
+LAYOUT = Layout(
+    "csv",
+    "a CSV file with a row per box; give those of other splits with --eval-input and --test-input",
+    tables.is_table,
+    scan,
+)

@@ -31,7 +31,7 @@ class ImageRows:
         self._owners = OwnerColumn.all_in(table) if table and not options.group_by else []
         self._split = find_split_column(table, options.split_column) if table else None
         if self._split:
-            found.notes.append(f"The column {self._split.header} gives the table's splits.")
+            found.notes.append(f"Column {self._split.header} gives the table's splits.")
         elif options.split_column:
             raise UsageError(f"{tree.path} has no header, so leave --split-column out.")
 

@@ -12,6 +12,7 @@ from tfx_vision.layouts.image_rows import ImageRows
 from tfx_vision.layouts.tables import Columns, Table
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
+from tfx_vision.schemas.options import known_split
 from tfx_vision.schemas.tasks.classification import ClassificationOptions
 
 _TOO_MANY_FOR_ONE_EACH = 10
@@ -29,10 +30,12 @@ def _by_header(header: list[str]) -> Columns | None:
 
 
 def _by_shape(cells: list[str]) -> Columns | None:
-    images = [tables.names_image(cell) for cell in cells]
-    if len(cells) != 2 or images[0] == images[1]:
+    # AutoML's rows start with their split.
+    start = int(len(cells) == 3 and bool(known_split(cells[0])))
+    images = [tables.names_image(cell) for cell in cells[start:]]
+    if len(images) != 2 or images[0] == images[1]:
         return None
-    return {"path": images.index(True), "label": images.index(False)}
+    return {"path": start + images.index(True), "label": start + images.index(False)}
 
 
 def scan(tree: Tree, options: ClassificationOptions, found: Findings) -> Iterator[Item]:

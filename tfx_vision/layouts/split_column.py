@@ -11,7 +11,8 @@ from tfx_vision.layouts.tables import Table, plain
 from tfx_vision.schemas.options import SPLIT_NAME, known_split
 
 _USUAL_HEADERS = ("split", "set", "subset")
-_FLAG_HEADER = re.compile(r"is(\w+?)(?:image|set)?")
+# A bare `train` or `valid` may be a class or a verdict.
+_FLAG_HEADER = re.compile(r"(?:is|(?=test))(\w+?)(?:image|set)?")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -32,27 +33,32 @@ class SplitColumn(NamedTuple):
 def find_split_column(table: Table, name: str | None) -> SplitColumn | None:
     """The one that the user names; one with a usual header; or one whose cells name splits."""
     place = table.place_of([plain(name)] if name else _USUAL_HEADERS)
+    headers = _headers(table)
+    if name in headers and not table.header:
+        place = headers.index(name)
     if place is not None:
-        header = table.header[place]
+        header = headers[place]
         return SplitColumn(header, place, _flag(header) or (_any_name if name else known_split))
     if name:
-        raise UsageError(
-            f"{table.path} has no column {name!r}. It has: {', '.join(table.header) or 'no header'}"
-        )
+        raise UsageError(f"{table.path} has no column {name!r}. It has: {', '.join(headers)}")
     found = list(_by_content(table))
     if len(found) > 1:
-        headers = " and ".join(each.header for each in found)
+        rivals = " and ".join(each.header for each in found)
         raise UsageError(
-            f"In {table.path}, {headers} could each give the splits. Name one with --split-column."
+            f"In {table.path}, {rivals} could each give the splits. Name one with --split-column."
         )
     return found[0] if found else None
+
+
+def _headers(table: Table) -> list[str]:
+    return table.header or [str(number + 1) for number in range(table.width)]
 
 
 def _by_content(table: Table) -> Iterator[SplitColumn]:
     """A few cells may be wrong; their rows are then rejected. Other columns soon drop out."""
     tallies = {
         SplitColumn(header, place, _flag(header) or known_split): Counter[str | None]()
-        for place, header in enumerate(table.header)
+        for place, header in enumerate(_headers(table))
         if place not in table.columns.values()
     }
     for number, (_, cells) in enumerate(table.rows(Findings()) if tallies else ()):
@@ -75,7 +81,7 @@ def _flag(header: str) -> Callable[[str], str | None] | None:
     if not (split := match and known_split(match[1])):
         return None
     splits = {True: split, False: "eval" if split == "train" else "train", None: None}
-    return lambda cell: splits[_FLAGS.get(cell.lower())]
+    return lambda cell: splits[_FLAGS.get(cell.lower())] or known_split(cell)
 
 
 def _any_name(cell: str) -> str | None:

@@ -12,6 +12,7 @@ from tfx_vision.layouts.base import Findings
 from tfx_vision.layouts.text import read_text
 from tfx_vision.layouts.tree import Tree, suffix_of
 from tfx_vision.media.images import IMAGE_SUFFIXES
+from tfx_vision.schemas.options import known_split
 from tfx_vision.storage import File
 
 PATH_HEADERS = (
@@ -91,10 +92,17 @@ class Table:
                 try:
                     columns = by_header(header) if is_header else by_shape(cells)
                 except BadItem as error:
+                    if separator == " ":
+                        break  # These are the words of a header that has another separator.
                     raise BadItem(str(error), self.path) from None
                 if columns:
                     self.columns, self.header, self._separator = columns, header, separator
-                    self._first_line = line + is_header
+                    self.width = len(cells)
+                    unused = (cell for i, cell in enumerate(cells) if i not in columns.values())
+                    self._is_all_named = is_header or all(map(known_split, unused))
+                    # An earlier row that names an image is no title, even if it does not fit.
+                    lines = (number for number, row in rows if any(map(names_image, row)))
+                    self._first_line = line + 1 if is_header else next(lines)
                     return
                 if is_header and any(map(names_image, cells)) and len(cells) > 1:
                     break
@@ -126,7 +134,7 @@ class Table:
 
     def rows(self, found: Findings) -> Iterator[Row]:
         """Rows below the header, padded to its width."""
-        width = max(len(self.header), max(self.columns.values()) + 1)
+        width = max(self.width, max(self.columns.values()) + 1)
         first = self.columns[next(iter(self.columns))]
         for line, cells in self._rows(self._separator, self._text):
             if line < self._first_line:
@@ -136,9 +144,9 @@ class Table:
                 raise BadItem(
                     f"line {line} opens a quote that runs into the next rows; close it", self.path
                 )
-            if self.header and any(cells[width:]):
+            if self._is_all_named and any(cells[width:]):
                 reason = (
-                    f"has {len(cells)} cells under a header of {width}; "
+                    f"has {len(cells)} cells in a table of {width} columns; "
                     f"quote cells that hold {self._separator!r}"
                 )
                 found.reject(self.path, reason, line)

@@ -36,6 +36,12 @@ def _numbers(text: str) -> list[int]:
     return [math.floor(value + 0.5) for value in values]
 
 
+def _first_cell(text: str) -> list[str]:
+    """And the rest of the row."""
+    match = _ROW.fullmatch(text)
+    return [part.strip() for part in match.groups() if part is not None] if match else [text, ""]
+
+
 def _require_order(header: str, options: ThumbnailOptions, path: str) -> None:
     header = header.lower()
     axes = "".join(_AXES.get(word, word) for word in map("".join, _EDGE.findall(header)))
@@ -52,10 +58,9 @@ def scan(tree: Tree, options: ThumbnailOptions, found: Findings) -> Iterator[Ite
     rows = ImageRows(tree, options, found)
     started = False
     for line, text in read_lines(file):
-        match = _ROW.fullmatch(text)
-        path, rest = (
-            [part.strip() for part in match.groups() if part is not None] if match else (text, "")
-        )
+        path, rest = _first_cell(text)
+        if path.isdecimal() and tables.names_image(_first_cell(rest)[0]):
+            path, rest = _first_cell(rest)  # After pandas' index.
         started = started or tables.names_image(path) or len(_NUMBER.findall(rest)) == 6
         if not started:
             if rest:

@@ -1,6 +1,7 @@
 """GOT-10k."""
 
 import contextlib
+import posixpath
 from collections.abc import Iterator
 
 from tfx_vision.errors import BadItem
@@ -23,15 +24,20 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     folders = set(_folders(tree))
     for base in ("", *tree.folders()):
         if listing := tree.find(base, "list.txt"):
-            listed = {tree.folder(base, name) for _, name in read_lines(listing.file)}
-            unlisted = {folder for folder in tree.folders(base) if folder not in listed} & folders
+            # The training set unzips into several folders of sequences.
+            below = {f.rpartition("/")[2].lower(): f for f in folders & set(tree.walk(base))}
+            listed = set()
+            for line, name in read_lines(listing.file):
+                folder = tree.folder(base, name) or below.get(name.lower(), "")
+                if folder in folders:
+                    listed.add(folder)
+                else:
+                    reason = f"{name} is missing; restore it or drop the line"
+                    found.reject(listing.file.path, reason, line)
+            parents = {base, *(posixpath.dirname(folder) for folder in listed)}
+            unlisted = {f for f in folders - listed if posixpath.dirname(f) in parents}
             found.counts["sequences in no split list left out"] += len(unlisted)
             folders -= unlisted
-            for line, name in read_lines(listing.file):
-                if tree.folder(base, name) not in folders:
-                    found.reject(
-                        listing.file.path, f"{name} is missing; restore it or drop the line", line
-                    )
     for folder in sorted(folders):
         annotations = [tree.find(folder, name) for name in _FILES]
         frames, split = sequences_in(tree, folder, found), own_split(folder)
