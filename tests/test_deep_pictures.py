@@ -1,3 +1,6 @@
+import struct
+import zlib
+
 import cv2
 import numpy as np
 import pytest
@@ -71,13 +74,29 @@ def test_16_bit_colour_is_turned_once(convert, raw):
     assert (pixels(record["image/encoded"]) == np.rot90(PHOTO, -1)).all()
 
 
-def test_16_bit_colour_planes_are_rejected(convert, raw):
-    planar_tag = b"\x1c\x01\x03\x00\x01\x00\x00\x00"
-    data = with_opencv(".tif", np.zeros((1, 1, 3), np.uint16))
-    assert planar_tag + b"\x01" in data
-    write(raw / "a/planes.tif", data.replace(planar_tag + b"\x01", planar_tag + b"\x02"))
-    write(raw / "a/good.png", encoded(PHOTO))
-    assert "separate planes" in reasons(convert("classification", raw))["planes.tif"]
+def tiff_of_planes(rgb, is_deflated):
+    height, width, _ = rgb.shape
+    planes = [rgb[..., channel].astype("<u2").tobytes() for channel in range(3)]
+    planes = [zlib.compress(plane) if is_deflated else plane for plane in planes]
+    sizes = list(map(len, planes))
+    starts = [44 + sum(sizes[:channel]) for channel in range(3)]
+    header = b"II*\0" + struct.pack("<10I", 44 + sum(sizes), 16, 16, 16, *starts, *sizes)
+    single = {256: width, 257: height, 259: 8 if is_deflated else 1, 262: 2, 277: 3, 284: 2}
+    tags = {tag: (1, value) for tag, value in single.items()}
+    tags |= {258: (3, 8), 273: (3, 20), 279: (3, 32)}
+    entries = [struct.pack("<HHII", tag, 4, *tags[tag]) for tag in sorted(tags)]
+    return b"".join([header, *planes, struct.pack("<H", len(tags)), *entries, bytes(4)])
+
+
+def test_16_bit_colour_planes_are_right_or_rejected(convert, raw):
+    full = PHOTO.astype(np.uint16) * 257
+    write(raw / "a/deflated.tif", tiff_of_planes(full, True))
+    write(raw / "a/plain.tif", tiff_of_planes(full, False))
+    write(raw / "a/narrow.tif", tiff_of_planes(TWELVE_BITS, True))
+    dataset = convert("classification", raw)
+    (record,) = records(dataset)
+    assert (pixels(record["image/encoded"]) == PHOTO).all()
+    assert all("separate planes" in reasons(dataset)[f"{n}.tif"] for n in ("plain", "narrow"))
 
 
 def test_levels_must_be_in_order(convert, raw):

@@ -202,7 +202,9 @@ def test_eval_is_drawn_from_trainval(convert, raw):
 @pytest.mark.parametrize(
     ("outer", "inner", "in_doubt"),
     [
-        (["color", "grey"], ["apple", "corn", "grape"], True),
+        (["color", "grey"], ["apple", "corn", "grape", "peach"], True),
+        (["cat", "dog"], ["bing", "flickr", "google"], False),
+        (["grade0", "grade1", "grade2"], ["patient0", "patient1"], False),
         (["8863", "8864", "8865"], ["0", "1"], True),
         (["fold_0", "fold_1"], ["all", "hem"], True),
         (["cat", "dog"], ["day", "night"], False),

@@ -151,3 +151,28 @@ def test_renderings_of_one_pair_are_one_group(convert, raw, renderings):
         [found[name.format(side="images", n=n)] for n in range(6)] for name in renderings
     )
     assert first == second and len(set(first)) == 6
+
+
+def test_an_original_stays_with_its_patient_when_only_some_have_copies(convert, raw):
+    names = [f"ill/p{patient}/{n}.png" for patient in range(5) for n in range(2)]
+    names += [f"ill/p{patient}_aug/0.png" for patient in range(5)] + ["well/0.png"]
+    for number, name in enumerate(names):
+        save_image(raw / name, photo(number, (8, 8)))
+    found = groups(convert("classification", raw))
+    assert len({(name[:6], group) for name, group in found.items()}) == 6
+    assert len(set(found.values())) == 6
+
+
+def test_a_category_s_many_videos_are_drawn_apart(convert, raw):
+    names = [f"{c}/kind{n % 5}/video{n}/0.png" for c in ("fake", "real") for n in range(25)]
+    for number, name in enumerate(names):
+        save_image(raw / name, photo(number, (8, 8)))
+    assert len(set(groups(convert("classification", raw)).values())) == len(names)
+
+
+def test_a_source_that_holds_all_of_a_class_is_no_group(convert, raw):
+    names = [f"farm{n}/{c}/{i}.png" for n in range(5) for c in ("well", f"ill{n}") for i in "ab"]
+    for number, name in enumerate(names):
+        save_image(raw / name, photo(number, (8, 8)))
+    table = write(raw / "a.csv", "".join(f"{name},{name.split('/')[1]}\n" for name in names))
+    assert groups(convert("classification", table)) == {name: name for name in names}

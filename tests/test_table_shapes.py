@@ -39,6 +39,8 @@ def test_a_label_of_several_cells_is_not_cut_short(convert, table, separator):
         ("width,height,x0,y0,x1,y1", "64,48,10,18,50,40"),
         ("x1,y1,x2,y2,x3,y3,x4,y4", "10,20,46,18,50,38,14,40"),
         ("x0,y0,x1,y1,x2,y2,x3,y3", "50,38,14,40,10,20,46,18"),
+        ("x0,y0,x1,y1,x2,y2", "30,29,10,18,50,40"),
+        ("x,y,w,h,x1,y1,x2,y2,x3,y3,x4,y4", "10,18,40,22,1,1,2,2,3,3,4,4"),
         ("x1,y1,x2,y2,x3,y3,x4,y4,xmin,ymin,xmax,ymax", "1,1,2,2,3,3,4,4,10,18,50,40"),
         (
             "Origin frame number,Track frame number,Upper left corner X,Upper left corner Y,"

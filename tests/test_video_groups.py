@@ -94,7 +94,7 @@ def test_flow_keeps_a_recording_s_clips_together(convert, raw, name):
 
 @pytest.mark.parametrize(
     ("name", "sequences", "count"),
-    [("video{0}_frame", 6, 6), ("take{1}_cam{2}_", 6, 3), ("cam{2}_", 2, 1)],
+    [("video{0}_frame", 6, 6), ("cam{2}_take{1}_", 6, 1), ("video{0}_frame", 2, 1)],
 )
 def test_many_sequences_in_one_folder_are_drawn_apart(convert, raw, name, sequences, count):
     for number in range(3 * sequences):

@@ -34,7 +34,9 @@ def group_with_originals(items: Sequence[Item], found: Findings) -> None:
         for item in items
         if _HAS_CHANGE.search(item.id.lower()) or item.id.rpartition("/")[0] in parallel
     ]
-    by_stem = {_stem(item): item for item in items} if marked else {}
+    # Of twins, the one with the shortest path is the original, and keeps its group.
+    by_length = sorted(items if marked else [], key=lambda item: (len(item.id), item.id))
+    by_stem = {_stem(item): item for item in reversed(by_length)}
     for item in marked:
         original = by_stem.get(_MARKS.sub("", _stem(item))) or by_stem[_stem(item)]
         if original.group != item.group:

@@ -57,8 +57,11 @@ Corners = tuple[float, float, float, float]
 def _numbered_points(header: list[str], given: dict[str, str]) -> dict[str, tuple[str, ...]]:
     """Two corners, counted from 0 or 1, or the four of a turned box."""
     names = [axis + n for n in "01234" if {"x" + n, "y" + n} <= set(header) for axis in "xy"]
-    if len(names) < len(_CORNERS) or "xmin" in header or given.keys() - {"path", "label"}:
+    is_named = "xmin" in header or given.keys() - {"path", "label"}
+    if is_named or len(names) not in (len(_CORNERS), len(_QUADRILATERAL)):
         return {}
+    if len(names) == len(_QUADRILATERAL) and {"x", "bboxx", *_HEADERS["cx"]} & set(header):
+        return {"xmax": ()}  # They are keypoints beside a box in another form.
     return {role: (name,) for role, name in zip(_QUADRILATERAL, names, strict=False)}
 
 

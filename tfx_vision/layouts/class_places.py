@@ -128,14 +128,13 @@ def _require_plain_level(path: str, pairs: Collection[tuple[str, str | None]]) -
     outer, inner = {name for name, _ in pairs}, {name or "" for _, name in pairs}
     if min(len(outer), len(inner)) < 2 or "" in inner or len(pairs) < len(outer) * len(inner):
         return
-    outer_counts, inner_counts = (
-        len({re.sub(r"\d+", "", name) for name in names}) == 1 for names in (outer, inner)
-    )
-    # Numbered folders are patients or folds; and there are more classes than renderings.
-    if outer_counts == inner_counts:
-        is_doubtful = (len(outer) > len(inner)) if outer_counts else (len(outer) < len(inner))
+    if not _are_numbered(outer):
+        # A few renderings of many classes.
+        is_doubtful = not _are_numbered(inner) and len(inner) >= 2 * len(outer)
     else:
-        is_doubtful = outer_counts
+        # Patients or folds, with class names or a few class ids.
+        are_ids = all(map(str.isdecimal, inner)) and len(inner) < len(outer)
+        is_doubtful = are_ids or not _are_numbered(inner)
     if is_doubtful:
         above, below = (", ".join(sorted(names)[:3]) for names in (outer, inner))
         raise UsageError(
@@ -143,3 +142,7 @@ def _require_plain_level(path: str, pairs: Collection[tuple[str, str | None]]) -
             "Say which are the classes with --class-folder outer or inner. If the outer ones hold "
             "the same pictures, give one of them as INPUT."
         )
+
+
+def _are_numbered(names: Collection[str]) -> bool:
+    return len({re.sub(r"\d+", "", name) for name in names}) == 1

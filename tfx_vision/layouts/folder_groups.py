@@ -12,6 +12,7 @@ from tfx_vision.schemas.options import Options
 
 # Fewer are more often kinds of a class, such as day and night.
 MANY_FOLDERS = 5
+_FEW_STUDIES = 4
 _PART_OF = re.compile(
     # Roboflow names a video's frames `clip_mp4-12`, and VoTT `clip.mp4#t=1.2`.
     r"(.+?)[-_. ](?:(?:frame|slice|tile|patch)[-_ ]?|(?:mp4|mov|avi|mkv|webm)(?:[-_]|#t=))\d"
@@ -46,25 +47,26 @@ def group_by_folder(
 
 
 def outermost_groups(classes: Collection[Collection[str]]) -> dict[str, str]:
-    """Each class's folders, cut at the first level that has many: a patient holds studies."""
-
-    def first_level(folders: Collection[str], least: int) -> int:
-        levels = range(1, deepest)
-        return next((n for n in levels if len({_cut(f, n) for f in folders}) >= least), deepest)
-
-    deepest = max((folder.count("/") + 1 for folder in itertools.chain(*classes)), default=0)
-    usual = min((first_level(folders, MANY_FOLDERS) for folders in classes), default=0)
-    groups = {}
-    for folders in classes:
-        level = max(usual, first_level(folders, 2))
-        for folder in folders:
-            top = _cut(folder, level)
-            groups[folder] = groups[top] = recording_of(top)
-    return groups
+    """The group of each class's folders: itself, or the patient's folder that holds it."""
+    groups = {folder: folder for folder in itertools.chain(*classes)}
+    while True:
+        holders = [_holders({groups[folder] for folder in folders}) for folders in classes]
+        if max(map(len, holders), default=0) < MANY_FOLDERS:
+            break
+        for folders, parents in zip(classes, holders, strict=True):
+            for folder in folders:
+                if (parent := groups[folder].rpartition("/")[0]) in parents:
+                    groups[folder] = parent
+    named = {top: recording_of(top) for top in set(groups.values())}
+    return named | {folder: named[top] for folder, top in groups.items()}
 
 
-def _cut(folder: str, levels: int) -> str:
-    return "/".join(folder.split("/")[:levels])
+def _holders(folders: Collection[str]) -> set[str]:
+    """Their parents, if those hold a few studies or views each, not a category's many videos."""
+    parents = {folder.rpartition("/")[0] for folder in folders} - {""}
+    names = {folder.rpartition("/")[2] for folder in folders}
+    hold_few = len(folders) <= _FEW_STUDIES * len(parents) or len(names) < len(parents)
+    return parents if len(parents) > 1 and hold_few else set()
 
 
 def groups_within_classes(
@@ -79,14 +81,15 @@ def groups_within_classes(
         for label in filter(None, labels(item)):
             by_class[item.split, label].add(folder)
     classes = {label.lower() for _, label in by_class}
-    # `patient7/benign` is the patient's.
-    owners = {
-        folder: above if name.lower() in classes else folder
-        for folder in set().union(*by_class.values())
-        for above, name in [posixpath.split(folder)]
-    }
-    parents = {posixpath.dirname(owner) for owner in owners.values()}
-    inner = [{owners[folder] for folder in each} - parents for each in by_class.values()]
+    # `patient7/benign` is the patient's, unless one such folder holds all of a class.
+    owners = {}
+    for folder in set().union(*by_class.values()):
+        above, _, name = folder.rpartition("/")
+        owners[folder] = above if name.lower() in classes else folder
+    if any(len({owners[folder] for folder in each}) < 2 for each in by_class.values()):
+        owners = {folder: owner for folder, owner in owners.items() if folder == owner}
+    parents = {owner.rpartition("/")[0] for owner in owners.values()}
+    inner = [{owners[f] for f in each if f in owners} - parents for each in by_class.values()]
     if max(map(len, inner), default=0) < MANY_FOLDERS:
         inner = [each & series for each in inner]
     groups = outermost_groups([each for each in inner if len(each) > 1])

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item, Layout, own_split
@@ -15,18 +15,22 @@ from tfx_vision.layouts.video_groups import group_views, recording_of
 from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import Options
 
-_FRAME_NUMBER = re.compile(r"[-_. ]?(frame[-_ ]?)?#", re.IGNORECASE)
-
 
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     items = list(_items(tree, found))
-    folders = {posixpath.dirname(item.main_path) for item in items}
-    if len(folders) == 1 and len(items) >= MANY_FOLDERS:
-        # So many sequences in the one folder are recordings, not views of one.
+    if _are_numbered_recordings(items):
         for item in items:
-            item.group = _FRAME_NUMBER.sub("", item.id)
+            item.group = item.id
     group_views(items)
     return as_listed(tree, items, found)
+
+
+def _are_numbered_recordings(items: Sequence[Item]) -> bool:
+    """As `video7_frame1.png` is, in the one folder. Other sequences there may be views of one."""
+    folders = {posixpath.dirname(item.main_path) for item in items}
+    shapes = {re.sub(r"\d+", "", posixpath.basename(item.id)).lower() for item in items}
+    is_one_kind = len(folders) == len(shapes) == 1 and not re.search("cam|view", min(shapes))
+    return is_one_kind and len(items) >= MANY_FOLDERS
 
 
 def _sintel_ground_truth(tree: Tree, found: Findings) -> set[Entry]:

@@ -15,15 +15,16 @@ from tfx_vision.schemas.options import known_split
 
 _LIST_FOLDERS = (
     "", "splits", "meta", "annotations", "ImageSets", "ImageSets/Segmentation", "ImageSets/2017",
-    "ImageSets/480p", "ImageSets/1080p",
 )  # fmt: skip
 _LIST_ENDING = re.compile(r"[_-]?(list|images)$")
 
 
 def _lists(tree: Tree) -> list[tuple[str, Entry]]:
+    # DAVIS 2016 has lists for each resolution.
+    own = [f"ImageSets/{posixpath.basename(folder)}" for folder in tree.folders("JPEGImages")]
     named = [
         (_LIST_ENDING.sub("", entry.stem.lower()), entry)
-        for folder in _LIST_FOLDERS
+        for folder in (*_LIST_FOLDERS, *own)
         for entry in tree.children(tree.folder(folder), (".txt",))
     ]
     lists = [(split, entry) for name, entry in named if (split := known_split(name))]

@@ -34,6 +34,17 @@ def to_8_bits(values: Array, levels: Levels | None) -> Array:
     return (values >> 8).astype(np.uint8)
 
 
+def high_bytes_serve(image: Image.Image, pixels: Array) -> bool:
+    """Whether Pillow's reading of deep colour is right, and has range enough."""
+    is_scrambled = _has_planes(image) and image.info.get("compression") == "raw"
+    return not is_scrambled and bool(np.ptp(pixels) > _LEAST_RANGE >> 8)
+
+
+def _has_planes(image: Image.Image) -> bool:
+    planes = image.getexif().get(ExifTags.Base.PlanarConfiguration)
+    return image.format == "TIFF" and planes == _SEPARATE_PLANES
+
+
 def is_deep_colour(image: Image.Image, data: bytes) -> bool:
     """Whether Pillow, which keeps only the high byte of colour, would lose any bits."""
     if image.format == "TIFF":
@@ -45,12 +56,11 @@ def is_deep_colour(image: Image.Image, data: bytes) -> bool:
 
 def decode_deep_colour(image: Image.Image, data: bytes) -> Array:
     """uint16 RGB. As in Pillow, a TIFF comes upright, and a PNG as it is stored."""
-    # OpenCV scrambles these.
-    if image.format == "TIFF" and (
-        image.getexif().get(ExifTags.Base.PlanarConfiguration) == _SEPARATE_PLANES
-    ):
+    if _has_planes(image):  # OpenCV scrambles them.
         raise BadItem("keeps its 16-bit channels in separate planes; save them interleaved")
     bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if bgr is None:
-        raise BadItem("is cut short or damaged; restore or remove it")
+        raise BadItem(
+            "has 16-bit colour that we cannot decompress; save it as PNG, or with Deflate"
+        )
     return bgr[..., 2::-1]

@@ -17,7 +17,7 @@ from PIL import ExifTags, Image
 from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_PIXELS, check_pixels
 from tfx_vision.media.colour import JpegPlanes
-from tfx_vision.media.depth import decode_deep_colour, is_deep_colour, to_8_bits
+from tfx_vision.media.depth import decode_deep_colour, high_bytes_serve, is_deep_colour, to_8_bits
 from tfx_vision.media.geometry import Array, Orientation, size_of
 from tfx_vision.schemas.options import Levels, Size
 
@@ -223,16 +223,16 @@ def orientation_of(image: Image.Image) -> Orientation:
 
 
 def _rgb(image: Image.Image, data: bytes, levels: Levels | None) -> Array:
-    if is_deep_colour(image, data):
-        deep = decode_deep_colour(image, data)
-        image.load()  # Finds damage, and drops the orientation of a TIFF, which is now upright.
-        return to_8_bits(deep, levels)
     if image.mode.startswith(("I", "F")):
         grey = to_8_bits(require_all_rows(np.asarray(image), data), levels)
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     image.info.pop("transparency", None)
-    pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-    return require_all_rows(pixels, data)
+    pixels = require_all_rows(
+        np.asarray(image if image.mode == "RGB" else image.convert("RGB")), data
+    )
+    if is_deep_colour(image, data) and (levels or not high_bytes_serve(image, pixels)):
+        return to_8_bits(decode_deep_colour(image, data), levels)
+    return pixels
 
 
 def halves_colour(size: Size) -> bool:
