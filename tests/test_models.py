@@ -11,7 +11,7 @@ from tfx_vision.inputs.pipeline import open_reader
 from tfx_vision.inputs.serving import preprocess
 from tfx_vision.models import loop
 from tfx_vision.models.training import run_fn
-from tfx_vision.samples.files import save_image
+from tfx_vision.samples.files import save_image, save_video
 from tfx_vision.samples.scenes import Scene
 
 
@@ -102,6 +102,31 @@ def test_serving_repeats_what_conversion_did_to_a_source_file(convert, raw, opti
         "image"
     ].numpy()
     assert np.abs(served.astype(int) - batches(dataset, normalize=False)[0]["image"]).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("size", "options"),
+    [
+        ((180, 320), {"max_side": 184}),
+        ((375, 500), {"max_side": 150}),
+        ((400, 600), {"height": 299, "width": 299, "fit": "crop"}),
+    ],
+)
+def test_serving_rounds_half_a_pixel_as_conversion_does(convert, raw, size, options):
+    data = encoded(photo(0, size))
+    write(raw / "a" / "x.png", data)
+    dataset = convert("classification", raw, **options)
+    served = preprocess(open_reader(dataset, "train"), {"image": tf.constant([data])})["image"]
+    read = batches(dataset, normalize=False)[0]["image"]
+    assert np.abs(served.numpy().astype(int) - read).max() <= 1
+
+
+def test_a_classifier_is_not_trained_on_clips_without_a_class(convert, raw, tmp_path):
+    for name in "ab":
+        save_video(raw / f"{name}.mp4", [photo(ord(name) + n) for n in range(2)])
+    dataset = convert("flow", raw, clip_length=2, classes=write(tmp_path / "c.txt", "run\nsit"))
+    with pytest.raises(tfx_vision.DataError, match="no labels to train on"):
+        train(dataset, tmp_path, 2)
 
 
 @pytest.mark.parametrize("options", [{}, {"max_side": 25}])

@@ -275,6 +275,15 @@ def test_a_pattern_chooses_files_and_an_empty_latest_span_is_an_error(tmp_path):
     assert len(outputs(tmp_path, "examples")) == 1
 
 
+def test_a_run_without_a_train_split_or_with_an_unknown_preset_says_so(tmp_path):
+    source = write_sample("classification", tmp_path / "raw", count=6)
+    with pytest.raises(tfx_vision.UsageError, match="is not one of: measured"):
+        pipelines.run("classification", source, tmp_path / "out", normalize="imagnet")
+    assert not (tmp_path / "out" / "dataset").exists()
+    with pytest.raises(tfx_vision.DataError, match="has no train split"):
+        pipelines.run("classification", source, tmp_path / "out", splits="fit=1")
+
+
 def test_later_stages_read_no_pixels_and_drift_from_the_last_span_stops_a_strict_run(
     tmp_path, caplog
 ):

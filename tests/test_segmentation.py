@@ -125,6 +125,13 @@ def test_masks_that_mark_with_1_and_with_255_are_not_guessed(convert, raw):
     assert labels(convert("segmentation", raw, splits="train=1"))[1] == [0, 255, 255]
 
 
+def test_class_255_is_no_void_where_a_label_map_goes_beyond_it(convert, raw):
+    pair(raw, row(1, 256, 300, 7, dtype=np.uint16))
+    dataset = convert("segmentation", raw, label_map="1=0,256=255,300=299")
+    assert dataset.labels.void == 65_535
+    assert labels(dataset) == [[0, 255, 299, 65_535]]
+
+
 def test_16_bit_white_is_a_class_too(convert, raw):
     pair(raw, row(0, 65_535, dtype=np.uint16))
     assert labels(convert("segmentation", raw)) == [[0, 1]]

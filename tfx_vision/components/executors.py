@@ -13,7 +13,7 @@ from tfx.types import artifact_utils
 from tfx_vision import storage
 from tfx_vision.conversion.beam_args import IN_PROCESS_RUNNER, is_local, with_package
 from tfx_vision.dataset import Dataset, open_dataset
-from tfx_vision.errors import UsageError
+from tfx_vision.errors import DataError, UsageError
 
 Artifacts = dict[str, list[Any]]
 Properties = dict[str, Any]
@@ -106,3 +106,12 @@ def facts_of(examples: Any) -> Any:
     facts = copy.deepcopy(examples)
     facts.uri = dataset_of(examples.uri).file("facts")
     return facts
+
+
+def require_train(datasets: list[Dataset]) -> None:
+    for dataset in datasets:
+        if "train" not in dataset.counts:
+            raise DataError(
+                f"{dataset.path} has no train split. Add one, or draw one with "
+                "--splits train=9,eval=1."
+            )

@@ -18,9 +18,8 @@ from tfx.dsl.components.base import executor_spec
 from tfx.utils import import_utils
 
 from tfx_vision import storage
-from tfx_vision.components.executors import Artifacts, Properties, dataset_of, uri_of
+from tfx_vision.components.executors import Artifacts, Properties, dataset_of, require_train, uri_of
 from tfx_vision.console import say
-from tfx_vision.errors import DataError
 
 _OUR_FUNCTION = "tfx_vision.models.training.run_fn"
 EMBEDDED_RUN_FN = f"{__name__}.run_embedded"
@@ -63,12 +62,8 @@ class Executor(executor.GenericExecutor):
         train_args, eval_args = (
             json.loads(exec_properties[key]) for key in ("train_args", "eval_args")
         )
-        if not train_args.get("splits") and any(
-            "train" not in dataset.counts for dataset in datasets
-        ):
-            raise DataError(
-                "The dataset has no train split. Add one, or draw one with --splits train=9,eval=1."
-            )
+        if not train_args.get("splits"):
+            require_train(datasets)
         lacks_eval = not eval_args.get("splits") and any(
             "eval" not in dataset.counts for dataset in datasets
         )

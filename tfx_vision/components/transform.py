@@ -16,6 +16,7 @@ from tfx_vision.components.executors import (
     Properties,
     dataset_of,
     facts_of,
+    require_train,
 )
 from tfx_vision.console import say
 from tfx_vision.schemas.manifest import SCHEMA
@@ -29,6 +30,8 @@ class Executor(OffTheGpu, NamedRunner, executor.Executor):
         say("Building the serving graph")
         if properties.get("preprocessing_fn") == _OUR_FUNCTION:
             datasets = [dataset_of(examples.uri) for examples in inputs["examples"]]
+            if not properties.get("splits_config"):
+                require_train(datasets)
             splits = executor_utils.ResolveSplitsConfig(
                 properties.get("splits_config"), inputs["examples"]
             )

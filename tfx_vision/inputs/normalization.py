@@ -54,15 +54,17 @@ def scaling_name(normalize: Normalize, selection: Selection) -> str | None:
     return normalize.lower() if isinstance(normalize, str) else None
 
 
+def require_scaling_name(name: str) -> None:
+    if name.lower() not in (known := [MEASURED, *PRESETS]):
+        raise UsageError(f"normalize={name!r} is not one of: {', '.join(known)}")
+
+
 def choose_scaling(normalize: Normalize, selection: Selection) -> Scaling:
     name = scaling_name(normalize, selection)
     if name == MEASURED:
         return measured(selection.training_statistics)
     if name is not None:
-        if name not in PRESETS:
-            raise UsageError(
-                f"normalize={normalize!r} is not one of: {', '.join([MEASURED, *PRESETS])}"
-            )
+        require_scaling_name(name)
         return PRESETS[name]
     try:
         mean, std = (np.broadcast_to(np.asarray(part, float), 3) for part in normalize)  # type: ignore[union-attr]

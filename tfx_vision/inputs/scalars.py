@@ -27,6 +27,11 @@ def real(value: Number) -> Number:
     return float(value) if is_static(value) else tf.cast(value, tf.float32)
 
 
+def double(value: Number) -> Number:
+    """For sizes that must round as conversion's do."""
+    return float(value) if is_static(value) else tf.cast(value, tf.float64)
+
+
 def precisely(function: Callable[[tf.Tensor], tf.Tensor], value: Number) -> tf.Tensor:
     """For `tf.exp` and `tf.sqrt`, whose float32 kernels round by an element's place in a vector."""
     return tf.cast(function(tf.cast(value, tf.float64)), tf.float32)

@@ -11,7 +11,7 @@ from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.geometry import to_bytes, view_pixels
 from tfx_vision.inputs.normalization import Scaling, normalized
 from tfx_vision.inputs.reader import Batch, Reader
-from tfx_vision.inputs.scalars import larger, nearest, real, smaller
+from tfx_vision.inputs.scalars import double, larger, nearest, smaller
 from tfx_vision.inputs.view import Pair, View
 from tfx_vision.schemas.fields import Image
 from tfx_vision.schemas.options import Levels, Options
@@ -25,8 +25,8 @@ def _conversion_view(source: Pair, options: Options) -> View:
         return View.fitted(source, options.size, enlarge=True, cover=options.fit == "crop")
     if options.size:
         return View.cropped(source, options.size, options.size, Draws())
-    factor = smaller(options.max_side / real(larger(*source)), 1.0)
-    scaled = nearest(real(source[0]) * factor), nearest(real(source[1]) * factor)
+    factor = smaller(options.max_side / double(larger(*source)), 1.0)
+    scaled = nearest(double(source[0]) * factor), nearest(double(source[1]) * factor)
     return View.cropped(source, scaled, scaled, Draws())
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfx_vision.inputs.draws import Draws, Number
-from tfx_vision.inputs.scalars import count_true, is_static, larger, nearest, real, smaller
+from tfx_vision.inputs.scalars import count_true, double, is_static, larger, nearest, real, smaller
 from tfx_vision.schemas.options import Size
 
 Pair = tuple[Number, Number]
@@ -108,11 +108,11 @@ class View:
     @classmethod
     def fitted(cls, source: Pair, output: Size, enlarge: bool, cover: bool = False) -> "View":
         """Centres the picture in the output, or with `cover` over it, keeping its shape."""
-        factors = [real(out) / real(side) for out, side in zip(output, source, strict=True)]
+        factors = [double(out) / double(side) for out, side in zip(output, source, strict=True)]
         factor = larger(*factors) if cover else smaller(*factors)
         factor = factor if enlarge else smaller(factor, 1.0)
         return cls.cropped(
-            source, _pair(nearest(real(side) * factor) for side in source), output, Draws()
+            source, _pair(nearest(double(side) * factor) for side in source), output, Draws()
         )
 
     @classmethod

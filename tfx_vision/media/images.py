@@ -77,13 +77,13 @@ def decode_image(
     if data.startswith(b"\xff\xd8") and (picture := _decode_plain_jpeg(data, enough)):
         return picture
     with open_image(data) as image:
-        if _is_large_plain_png(image, data):
+        is_large = image.height * image.width >= _FFMPEG_FROM_PIXELS
+        if is_large and image.mode == "RGB" and is_plain_png(image, data):
             return Picture(require_all_rows(_decode_with_ffmpeg(data), data), False, data)
         pixels, turn = _rgb(image, data, levels), orientation_of(image)
         lossy = image.format in ("JPEG", "MPO", "AVIF") or (
             image.format == "WEBP" and b"VP8L" not in data[:4096]
         )
-        # Byte 24 of a PNG is its bit depth.
         plain_png = image.format == "PNG" and data[24] == 8 and not any(turn)
     return Picture(turn.apply(pixels), lossy, data if plain_png else None, turn)
 
@@ -141,21 +141,22 @@ def _shrinking(size: Size, least: Size) -> int:
 
 def require_all_rows(values: Array, data: bytes) -> Array:
     """A PNG with too few rows decodes here with a black end, but stops TensorFlow's libpng."""
-    suspect = data.startswith(b"\x89PNG") and not values[-1].any()
-    if suspect and cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) is None:
-        raise BadItem("is damaged (it lacks its last rows); restore or remove it")
+    if data.startswith(b"\x89PNG") and not values[-1].any():
+        decode_all_rows(data)
     return values
 
 
-def _is_large_plain_png(image: Image.Image, data: bytes) -> bool:
-    """8-bit RGB with nothing that could turn it. Pillow decodes a PNG whole to look for EXIF."""
-    is_large = image.format == "PNG" and image.height * image.width >= _FFMPEG_FROM_PIXELS
-    return (
-        is_large
-        and data[24:26] == b"\x08\x02"
-        and not image.info.keys() & _TURNING_TEXT
-        and b"eXIf" not in data
-    )
+def decode_all_rows(png: bytes, mode: int = cv2.IMREAD_UNCHANGED) -> Array:
+    if (values := cv2.imdecode(np.frombuffer(png, np.uint8), mode)) is None:
+        raise BadItem("is damaged, or lacks its last rows; restore or remove it")
+    return values
+
+
+def is_plain_png(image: Image.Image, data: bytes) -> bool:
+    """One of 8 bits, with nothing that could turn it. Pillow decodes it all to look for EXIF."""
+    # Byte 24 of a PNG is its bit depth.
+    is_still = image.format == "PNG" and data[24] == 8 and not getattr(image, "is_animated", False)
+    return is_still and not image.info.keys() & _TURNING_TEXT and b"eXIf" not in data
 
 
 def _decode_with_ffmpeg(data: bytes) -> Array:

@@ -9,7 +9,13 @@ import numpy as np
 from tfx_vision.errors import BadItem
 from tfx_vision.media.depth import decode_deep_colour, is_deep_colour
 from tfx_vision.media.geometry import Array
-from tfx_vision.media.images import open_image, orientation_of, require_all_rows
+from tfx_vision.media.images import (
+    decode_all_rows,
+    is_plain_png,
+    open_image,
+    orientation_of,
+    require_all_rows,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,9 @@ def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
             raise BadItem("is a JPEG, which blurs class ids at every edge; export masks as PNG")
         is_png = image.format == "PNG"
         depth = data[24] if is_png else 8
+        if image.mode == "L" and is_plain_png(image, data):
+            # The usual mask, whose black last row would have it decoded twice below.
+            return MaskFile(decode_all_rows(data, cv2.IMREAD_GRAYSCALE), data)
         values = np.asarray(image.convert("RGB") if colours and image.mode == "P" else image)
         mode, turn = image.mode, orientation_of(image)
         palette = np.reshape(image.getpalette() or [], (-1, 3)).astype(int) @ [1 << 16, 1 << 8, 1]

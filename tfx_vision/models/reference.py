@@ -48,10 +48,11 @@ class ReferenceModel(keras.Model):
 
     def class_count(self) -> int:
         labels = self.reader.data.labels
-        if not labels.names:
+        if not (labels.names and self.reader.data.statistics.class_counts):
             raise DataError(
                 f"{self.reader.data.first.path} has no labels to train on. "
-                "Sort it into class folders."
+                "Label the training split, as by class folders; for flow without classes, "
+                "leave --classes out."
             )
         return labels.count
 

@@ -10,6 +10,7 @@ from tfx_vision import components, storage
 from tfx_vision.components.example_gen import example_gen_class
 from tfx_vision.components.trainer import EMBEDDED_RUN_FN
 from tfx_vision.errors import UsageError
+from tfx_vision.inputs.normalization import require_scaling_name
 from tfx_vision.schemas.manifest import SCHEMA
 from tfx_vision.schemas.options import parse_options, split_options
 from tfx_vision.schemas.training import TrainingOptions
@@ -80,6 +81,8 @@ def create_pipeline(
             )
     training = parse_options(TrainingOptions, given)
     _require_usable_paths(training, out)
+    if training.normalize:
+        require_scaling_name(training.normalize)
 
     source = example_gen_class(task)(input, work_dir=storage.join(out, "dataset"), **options)
     examples, facts, schema = (source.outputs[key] for key in ("examples", "facts", "schema"))

@@ -75,7 +75,9 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
             elif max(ids, default=0) > 255:
                 void = _WIDE_VOID
         if void is None:
-            void = _WIDE_VOID if len(recipe.labels.names) > _USUAL_VOID else _USUAL_VOID
+            targets = (*recipe.label_map.values(), *recipe.color_table.values())
+            is_wide = max([len(recipe.labels.names), *targets]) > _USUAL_VOID
+            void = _WIDE_VOID if is_wide else _USUAL_VOID
         recipe.labels.void, recipe.labels.declared = void, bool(recipe.labels.names)
 
     @property

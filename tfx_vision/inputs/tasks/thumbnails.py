@@ -28,9 +28,7 @@ class ThumbnailReader(Reader):
         self, data: Selection, size: Size | None, crop: Size | None, *, canvas: Size | None = None
     ) -> None:
         if crop:
-            raise UsageError(
-                "A crop would cut the thumbnail's box. Give canvas=(height, width), or size."
-            )
+            raise UsageError("A crop would cut the thumbnail's box. Give size (--size), or canvas.")
         super().__init__(data, checked_size("canvas", canvas) or size or _TF1_CANVAS, None)
 
     def view(self, source: Pair, draws: Draws) -> View:
