@@ -181,6 +181,7 @@ def test_the_views_of_a_scene_are_one_group(convert, raw, pattern, views, scenes
     [
         {"training": "train", "validation": "eval", "evaluation": "test"},
         {"train": "train", "Evaluation": "eval"},
+        {"train_set": "train", "dev": "eval", "evaluation": "test"},
     ],
 )
 def test_evaluation_is_whichever_split_is_missing(convert, raw, splits):

@@ -122,6 +122,7 @@ def test_all_of_a_patient_s_or_a_recording_s_folders_are_one_group(convert, raw,
 
 def test_a_patient_s_class_folders_are_one_group(convert, raw):
     names = [f"{8863 + p}/{label}/{n}.png" for p in range(6) for label in "01" for n in range(2)]
+    names.append("8863/2/rare.png")
     for number, name in enumerate(names):
         save_image(raw / name, photo(number, (8, 8)))
     table = write(raw / "a.csv", "".join(f"{name},{name[5]}\n" for name in names))
@@ -129,7 +130,7 @@ def test_a_patient_s_class_folders_are_one_group(convert, raw):
         convert("classification", table),
         convert("classification", raw, layout="folders", class_folder="inner"),
     ):
-        assert dataset.class_names == ["0", "1"]
+        assert dataset.class_names == ["0", "1", "2"]
         assert groups(dataset) == {name: name[:4] for name in names}
 
 

@@ -174,7 +174,7 @@ def test_a_folder_of_other_annotations_is_no_rival(convert, raw):
 def test_a_folder_of_masks_finds_its_images_by_their_names(convert, raw):
     image = "ISIC2018_Task1-2_{s}_Input/ISIC_{{}}.jpg"
     mask = "ISIC2018_Task1_{s}_GroundTruth/ISIC_{{}}_segmentation.png"
-    splits = {"Training": ("train", [2, 3]), "Validation": ("eval", [4])}
+    splits = {"Training": ("train", [2, 3]), "Validation": ("eval", [4]), "Test_v2": ("test", [5])}
     for word, (_, numbers) in splits.items():
         lay_out(raw, image.format(s=word), mask.format(s=word), numbers)
     dataset = convert("segmentation", raw, max_reject_fraction=0)
@@ -205,3 +205,25 @@ def test_davis_2016_s_lists_of_frames_give_the_splits(convert, raw, task):
     for split, clips in (("train", {"bear", "bus"}), ("eval", {"swan"})):
         sources = {record["source/id"].decode() for record in records(dataset, split)}
         assert {source.split("#")[0].split("/")[2] for source in sources} == clips
+
+
+def test_two_folders_of_masks_with_the_images_names_are_asked_about(convert, raw):
+    lay_out(raw, "images/{}.png", "masks_human/{}.png", [2, 3])
+    lay_out(raw, "images/{}.png", "masks_machine/{}.png", [2, 3])
+    with pytest.raises(tfx_vision.UsageError, match="'masks_human' or 'masks_machine'"):
+        convert("segmentation", raw)
+    assert len(numbers_by_image(convert("segmentation", raw, mask_folder="masks_human"))) == 2
+
+
+def test_masks_beside_their_images_count_for_more_than_a_folder_s_name(convert, raw):
+    for folder in ("tumour", "no_label"):
+        lay_out(raw, folder + "/{}.png", folder + "/{}_mask.png", [2, 3])
+    found = numbers_by_image(convert("segmentation", raw, max_reject_fraction=0))
+    assert found == named("tumour/{}.png", [2, 3]) | named("no_label/{}.png", [2, 3])
+
+
+def test_numbered_pictures_of_masks_are_no_second_masks(convert, raw):
+    lay_out(raw, "face_mask.jpg", "face_mask.png", [2])
+    lay_out(raw, "face_mask_{}.jpg", "face_mask_{}.png", [3])
+    found = numbers_by_image(convert("segmentation", raw, max_reject_fraction=0))
+    assert found == {"face_mask.jpg": 2, "face_mask_3.jpg": 3}

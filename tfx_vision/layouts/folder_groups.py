@@ -81,12 +81,13 @@ def groups_within_classes(
         for label in filter(None, labels(item)):
             by_class[item.split, label].add(folder)
     classes = {label.lower() for _, label in by_class}
-    # `patient7/benign` is the patient's, unless one such folder holds all of a class.
+    # `patient7/benign` is the patient's, unless most classes lie in just one such folder.
     owners = {}
     for folder in set().union(*by_class.values()):
         above, _, name = folder.rpartition("/")
         owners[folder] = above if name.lower() in classes else folder
-    if any(len({owners[folder] for folder in each}) < 2 for each in by_class.values()):
+    spread = {label for (_, label), each in by_class.items() if len({owners[f] for f in each}) > 1}
+    if 2 * len(spread) < len(classes):
         owners = {folder: owner for folder, owner in owners.items() if folder == owner}
     parents = {owner.rpartition("/")[0] for owner in owners.values()}
     inner = [{owners[f] for f in each if f in owners} - parents for each in by_class.values()]

@@ -10,23 +10,25 @@ Parts = tuple[str, ...]
 
 _SPLIT_WORD = re.compile(r"train(?:ing)?|test(?:ing)?|e?val(?:id(?:ate|ation)?)?|dev")
 _TRAINVAL = re.compile(r"train[-_ ]?val")
-_FILLER = re.compile(r"set|data|images|split|[\W\d_]")
+_FILLER = re.compile(r"set|data|images|split|(?<![a-z])v(?=\d)|[\W\d_]")
 
 
-def _usual_name(name: str, others: Collection[str | None]) -> str:
-    if _TRAINVAL.fullmatch(name) and "train" not in others and "eval" not in others:
-        return "train"
-    if name == "evaluation" and not ("eval" in others and "test" in others):
-        return "test" if "eval" in others else "eval"
-    return name
+def _usual_name(name: str, siblings: Collection[str]) -> str:
+    """`trainval` and `evaluation` stand for a split that no sibling gives."""
+    if not (name == "evaluation" or _TRAINVAL.fullmatch(name)):
+        return name
+    words = (_SPLIT_WORD.search(other.lower()) for other in siblings if other.lower() != name)
+    given = {known_split(word[0]) or "eval" for word in words if word}
+    if name == "evaluation":
+        return next((split for split in ("eval", "test") if split not in given), name)
+    return name if given & {"train", "eval"} else "train"
 
 
 def splits_among(names: Collection[str]) -> dict[str, str]:
     """Those that differ in their split alone, such as `seg_train` and `seg_test`."""
     by_rest: dict[str, dict[str, str]] = defaultdict(dict)
-    words = set(map(known_split, names))
     for name in names:
-        if word := _SPLIT_WORD.search(_usual_name(name.lower(), words)):
+        if word := _SPLIT_WORD.search(_usual_name(name.lower(), names)):
             rest = _FILLER.sub("", word.string.replace(word[0], "", 1))
             by_rest[rest][name] = known_split(word[0]) or "eval"
     splits = {

@@ -35,8 +35,9 @@ def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
             raise BadItem("is a JPEG, which blurs class ids at every edge; export masks as PNG")
         is_png = image.format == "PNG"
         depth = data[24] if is_png else 8
-        if image.mode == "L" and is_plain_png(image, data):
-            # The usual mask, whose black last row would have it decoded twice below.
+        # The usual mask, whose black last row would have it decoded twice below. With a colour
+        # profile or the like, libpng may print warnings.
+        if image.mode == "L" and not image.info and is_plain_png(image, data):
             return MaskFile(decode_all_rows(data, cv2.IMREAD_GRAYSCALE), data)
         values = np.asarray(image.convert("RGB") if colours and image.mode == "P" else image)
         mode, turn = image.mode, orientation_of(image)

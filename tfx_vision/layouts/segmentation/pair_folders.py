@@ -32,8 +32,14 @@ class Sides:
 def find_sides(tree: Tree, mask_folder: str | None = None) -> Sides:
     words = (re.escape(mask_folder.lower().strip("/")),) if mask_folder else _MASK_WORDS
     sides = sides_in_folders(tree, words)
-    sides = sides if sides.masks else _by_shared_names(tree, words)
-    return sides if sides.masks or mask_folder else _side_by_side(tree)
+    if sides.masks:
+        return sides
+    beside = sides if mask_folder else _side_by_side(tree)
+    images, masks = ({without_side(key) for key, _ in s} for s in (beside.images, beside.masks))
+    if images & masks:
+        return beside
+    shared = _by_shared_names(tree, words)
+    return shared if shared.masks else beside
 
 
 def sides_in_folders(tree: Tree, words: tuple[str, ...] = _MASK_WORDS) -> Sides:
@@ -104,13 +110,14 @@ def _side_by_side(tree: Tree) -> Sides:
     masks = {entry for entry in entries if MASK_ENDING.search(entry.stem)}
     twins = len(entries) - len({entry.without_suffix for entry in entries})
     # An ending may be only what the picture shows, as in `face-mask.jpg` with `face-mask.png`.
+    mask_keys = {entry.without_suffix for entry in masks}
     if twins and 2 * twins >= len(masks):
-        masks = {entry for entry in entries if suffix_of(entry.name) == ".png"}
-    sides, mask_keys = Sides(), {entry.without_suffix for entry in masks}
+        masks, mask_keys = {entry for entry in entries if suffix_of(entry.name) == ".png"}, set()
+    sides = Sides()
     for entry in entries:
         # BUSI has `a_mask_1` beside `a_mask`, where `a` shows two lesions.
         first = _COPY_NUMBER.sub("", entry.without_suffix)
-        if first != entry.without_suffix and first in mask_keys and MASK_ENDING.search(first):
+        if first in mask_keys:
             sides.masks.append((first, entry))
         else:
             (sides.masks if entry in masks else sides.images).append((entry.without_suffix, entry))
@@ -127,9 +134,12 @@ def _by_shared_names(tree: Tree, words: tuple[str, ...]) -> Sides:
             folder: {without_side(entry.stem) for entry in tree.children(folder, IMAGE_SUFFIXES)}
             for folder in (folders.values() if of_masks else ())
         }
+        paired: dict[str, str] = {}
         for masks, rest in of_masks.items():
             fitting = [f for f in stems.keys() - of_masks.keys() if stems[f] & stems[masks]]
             if len(fitting) == 1:
+                if (other := paired.setdefault(fitting[0], masks)) != masks:
+                    sides.rivals = {each: each.rpartition("/")[2] for each in (other, masks)}
                 for side, folder in ((sides.images, fitting[0]), (sides.masks, masks)):
                     side += [(join(parent, rest, stem), e) for stem, e in by_stem(tree, folder)]
     return sides
