@@ -232,3 +232,37 @@ def test_a_sketch_holds_the_signs_of_the_lowest_frequencies(seed):
 @given(st.integers(1, 255))
 def test_a_flat_picture_has_no_frequency_in_its_sketch(level):
     assert sketch(np.full((32, 32), level, np.uint8)) == [0x80, 0, 0, 0]
+
+
+def test_a_lossless_jpeg_is_stored_so_that_tensorflow_reads_it(convert, raw):
+    # One Huffman code, for no difference, so every sample is the predictor's first: 128.
+    segments = {
+        0xEE: b"Adobe\0\x64" + bytes(5),
+        0xC3: b"\x08\0\x08\0\x08\x03R\x11\0G\x11\0B\x11\0",
+        0xC4: b"\0\x01" + bytes(16),
+        0xDA: b"\x03R\0G\0B\0\x01\0\0",
+    }
+    header = b"".join(struct.pack(">BBH", 255, m, len(s) + 2) + s for m, s in segments.items())
+    write(raw / "a/a.jpg", b"\xff\xd8" + header + bytes(24) + b"\xff\xd9")
+    (example,) = examples(convert("classification", raw), normalize=False)
+    assert (example["image"] == np.full((8, 8, 3), 128)).all()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_neither_xmp_nor_unreadable_exif_turns_a_picture(kind):
+    tags = Image.Exif()
+    tags[0x010F] = "Camera"
+    for options in (
+        {"exif": tags, "xmp": b'<rdf:Description tiff:Orientation="6"/>'},
+        {"exif": b"Exif\0\0" + bytes(20), "dpi": (72, 72)},
+    ):
+        found = decode_image(encoded(SMOOTH, kind, quality=98, **options)).pixels
+        assert np.abs(found - SMOOTH.astype(int)).mean() < 3
+
+
+def test_a_16_bit_tiff_may_say_that_zero_is_white():
+    black_is_zero = b"\x06\x01\x03\0\x01\0\0\0\x01"
+    data = encoded(GREY[..., 0].astype(np.uint16) * 257, "TIFF")
+    assert data.count(black_is_zero) == 1
+    found = decode_image(data.replace(black_is_zero, black_is_zero[:-1] + b"\0")).pixels
+    assert (found == 255 - GREY).all()

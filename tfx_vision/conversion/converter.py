@@ -29,6 +29,8 @@ class Recipe(msgspec.Struct):
     labels: Labels
     label_map: dict[int, int] = {}
     color_table: dict[int, int] = {}
+    palette: dict[int, int] = {}
+    """The id that masks usually give each colour."""
     moves_void: bool = False
     """Whether the layout's void, 255, becomes another id."""
 

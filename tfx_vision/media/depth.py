@@ -41,8 +41,8 @@ def high_bytes_serve(image: Image.Image, pixels: Array) -> bool:
 
 
 def _has_planes(image: Image.Image) -> bool:
-    planes = image.getexif().get(ExifTags.Base.PlanarConfiguration)
-    return image.format == "TIFF" and planes == _SEPARATE_PLANES
+    tiff_tags = getattr(image, "tag_v2", {})
+    return bool(tiff_tags.get(ExifTags.Base.PlanarConfiguration) == _SEPARATE_PLANES)
 
 
 def is_deep_colour(image: Image.Image, data: bytes) -> bool:

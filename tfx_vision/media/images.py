@@ -44,8 +44,9 @@ _FFMPEG_FROM_PIXELS = 256 * 256
 # libjpeg shrinks by up to 8 as it decodes.
 _MOST_SHRINKING = 8
 _APP1, _SCAN = 0xFFE1, 0xFFDA
+# TensorFlow cannot decode these.
+_LOSSLESS_FRAMES = {0xFFC3, 0xFFCB}
 _SEGMENT = struct.Struct(">HH")
-_TURNING_TEXT = {"exif", "Raw profile type exif", "XML:com.adobe.xmp"}
 
 # `check_pixels` is the limit.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -81,9 +82,7 @@ def decode_image(
         if is_large and image.mode == "RGB" and is_plain_png(image, data):
             return Picture(require_all_rows(_decode_with_ffmpeg(data), data), False, data)
         pixels, turn = _rgb(image, data, levels), orientation_of(image)
-        lossy = image.format in ("JPEG", "MPO", "AVIF") or (
-            image.format == "WEBP" and b"VP8L" not in data[:4096]
-        )
+        lossy = is_lossy(image, data)
         plain_png = image.format == "PNG" and data[24] == 8 and not any(turn)
     return Picture(turn.apply(pixels), lossy, data if plain_png else None, turn)
 
@@ -93,10 +92,11 @@ def _decode_plain_jpeg(data: bytes, enough: Enough) -> Picture | None:
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
         check_pixels(height, width)
-        if colours in ("CMYK", "YCCK"):
+        markers = _markers(data)
+        if colours in ("CMYK", "YCCK") or markers & _LOSSLESS_FRAMES:
             return None
         turn = Orientation()
-        if _may_have_exif(data):
+        if (_APP1 in markers or _SCAN not in markers) and b"Exif\0\0" in data:
             with open_image(data) as image:
                 turn = orientation_of(image)
         upright = turn.size((height, width))
@@ -113,17 +113,16 @@ def _decode_plain_jpeg(data: bytes, enough: Enough) -> Picture | None:
         return None
 
 
-def _may_have_exif(jpeg: bytes) -> bool:
-    """False if the segments lead straight to the scan with no APP1, which holds any EXIF."""
-    at = 2
+def _markers(jpeg: bytes) -> set[int]:
+    """Of the segments up to the scan, as far as each leads straight to the next."""
+    at, found = 2, set[int]()
     while at + _SEGMENT.size <= len(jpeg):
         marker, length = _SEGMENT.unpack_from(jpeg, at)
-        if marker == _SCAN:
-            return False
-        if marker == _APP1 or not 0xFFC0 <= marker < 0xFFFF:
+        found.add(marker)
+        if marker == _SCAN or not 0xFFC0 <= marker < 0xFFFF:
             break
         at += 2 + length
-    return b"Exif\0\0" in jpeg
+    return found
 
 
 def _shrinking(size: Size, least: Size) -> int:
@@ -156,7 +155,7 @@ def is_plain_png(image: Image.Image, data: bytes) -> bool:
     """One of 8 bits, with nothing that could turn it. Pillow decodes it all to look for EXIF."""
     # Byte 24 of a PNG is its bit depth.
     is_still = image.format == "PNG" and data[24] == 8 and not getattr(image, "is_animated", False)
-    return is_still and not image.info.keys() & _TURNING_TEXT and b"eXIf" not in data
+    return is_still and "exif" not in image.info and b"eXIf" not in data
 
 
 def _decode_with_ffmpeg(data: bytes) -> Array:
@@ -219,14 +218,27 @@ def _formats() -> list[str]:
 
 
 def orientation_of(image: Image.Image) -> Orientation:
-    """Call after decoding: Pillow turns a TIFF as it loads, and then drops the tag."""
-    return _EXIF_ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Orientation())
+    """Call after decoding, since a PNG's EXIF may follow its pixels. Pillow turns a TIFF itself."""
+    # Not `getexif`, which also follows XMP, as viewers and labelling tools do not.
+    exif = Image.Exif()
+    with contextlib.suppress(SyntaxError, struct.error):
+        exif.load(image.info.get("exif", b""))
+    return _EXIF_ORIENTATIONS.get(exif.get(ExifTags.Base.Orientation, 1), Orientation())
+
+
+def is_lossy(image: Image.Image, data: bytes) -> bool:
+    if image.format == "WEBP":
+        return b"VP8L" not in data[:4096]
+    return image.format in ("JPEG", "MPO", "AVIF") or image.info.get("compression") == "jpeg"
 
 
 def _rgb(image: Image.Image, data: bytes, levels: Levels | None) -> Array:
     if image.mode.startswith(("I", "F")):
         grey = to_8_bits(require_all_rows(np.asarray(image), data), levels)
-        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+        # Pillow heeds this only up to 8 bits.
+        tiff_tags = getattr(image, "tag_v2", {})
+        is_white_zero = tiff_tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+        return cv2.cvtColor(~grey if is_white_zero else grey, cv2.COLOR_GRAY2RGB)
     image.info.pop("transparency", None)
     pixels = require_all_rows(
         np.asarray(image if image.mode == "RGB" else image.convert("RGB")), data

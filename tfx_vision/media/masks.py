@@ -1,5 +1,6 @@
 """Segmentation masks as class ids, never as brightness."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,11 +12,14 @@ from tfx_vision.media.depth import decode_deep_colour, is_deep_colour
 from tfx_vision.media.geometry import Array
 from tfx_vision.media.images import (
     decode_all_rows,
+    is_lossy,
     is_plain_png,
     open_image,
     orientation_of,
     require_all_rows,
 )
+
+_PGM_HEADER = re.compile(rb"P[25](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,13 @@ class MaskFile:
 def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
     """Reads ids from a grey, palette, 1-bit or RGB file. `colours` maps 0xRRGGBB to an id."""
     with open_image(data) as image:
-        if image.format in ("JPEG", "MPO"):
-            raise BadItem("is a JPEG, which blurs class ids at every edge; export masks as PNG")
+        if is_lossy(image, data):
+            raise BadItem(
+                "is a JPEG or the like, which blurs class ids at every edge; export masks as PNG"
+            )
         is_png = image.format == "PNG"
         depth = data[24] if is_png else 8
+        highest = int(stated[1]) if (stated := _PGM_HEADER.match(data)) else 2**depth - 1
         # The usual mask, whose black last row would have it decoded twice below. With a colour
         # profile or the like, libpng may print warnings.
         if image.mode == "L" and not image.info and is_plain_png(image, data):
@@ -50,8 +57,9 @@ def decode_mask(data: bytes, colours: Mapping[int, int]) -> MaskFile:
         values = deep
     elif mode == "LA":
         values = values[..., 0]
-    elif mode == "L" and depth < 8:
-        values = values // (255 // (2**depth - 1))  # Pillow stretches 2 and 4 bits to 0..255.
+    elif (mode == "L" and highest < 255) or (stated and highest > 255):
+        # Pillow stretches 2 and 4 bits, and a PGM's range, to all of 8 or 16 bits.
+        values = np.rint(values * (highest / (255 if mode == "L" else 65_535))).astype(np.int32)
     ids = _ids_of_colours(values[..., :3], colours) if values.ndim == 3 else values
     plain = is_png and values.ndim == 2 and mode in ("L", "I;16") and depth >= 8 and not any(turn)
     narrow = _narrowest(ids)

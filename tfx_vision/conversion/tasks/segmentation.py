@@ -10,7 +10,8 @@ from tfx_vision.conversion.mask_probe import (
     BLACK_AND_WHITE,
     SOFT_EDGED,
     probe_ids,
-    require_one_palette,
+    probe_palette,
+    require_palette,
 )
 from tfx_vision.conversion.pictures import Stored, describe_image, load_placed, read_source
 from tfx_vision.errors import BadItem, UsageError
@@ -65,7 +66,7 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
         void = found.void_label if options.void_label is None else options.void_label
         is_home_made = recipe.layout in ("pairs", "voc") and found.void_label is None
         if is_home_made and not colours:
-            require_one_palette(items)
+            recipe.palette = probe_palette(items)
         if is_home_made and void is None and not (colours or recipe.label_map):
             ids, recipe.label_map = probe_ids(items)
             if recipe.label_map == BLACK_AND_WHITE:
@@ -92,6 +93,8 @@ class SegmentationConverter(ImportingConverter[SegmentationOptions]):
             return
         with blaming(item.annotations[0].path):
             mask = decode_mask(read_source(item.annotations[0]), self.recipe.color_table)
+            if self.recipe.palette:
+                require_palette(mask, self.recipe.palette)
             if item.data != cityscapes.ALREADY_MAPPED:
                 mask = self._mapped(mask)
             if self.recipe.moves_void:
