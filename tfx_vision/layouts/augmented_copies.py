@@ -38,7 +38,8 @@ def group_with_originals(items: Sequence[Item], found: Findings) -> None:
     by_length = sorted(items if marked else [], key=lambda item: (len(item.id), item.id))
     by_stem = {_stem(item): item for item in reversed(by_length)}
     for item in marked:
-        original = by_stem.get(_MARKS.sub("", _stem(item))) or by_stem[_stem(item)]
+        stem = _stem(item)
+        original = by_stem.get(_MARKS.sub("", stem)) or by_stem[stem]
         if original.group != item.group:
             item.group = original.group
             found.counts["augmented copies kept with their originals"] += 1

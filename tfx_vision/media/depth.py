@@ -1,5 +1,7 @@
 """Pictures with more than 8 bits a channel, brought to 8."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from PIL import ExifTags, Image
@@ -40,15 +42,19 @@ def high_bytes_serve(image: Image.Image, pixels: Array) -> bool:
     return not is_scrambled and bool(np.ptp(pixels) > _LEAST_RANGE >> 8)
 
 
+def tiff_tag(image: Image.Image, tag: ExifTags.Base) -> Any:
+    """None in other formats, whose EXIF may hold the same tags."""
+    return getattr(image, "tag_v2", {}).get(tag)
+
+
 def _has_planes(image: Image.Image) -> bool:
-    tiff_tags = getattr(image, "tag_v2", {})
-    return bool(tiff_tags.get(ExifTags.Base.PlanarConfiguration) == _SEPARATE_PLANES)
+    return bool(tiff_tag(image, ExifTags.Base.PlanarConfiguration) == _SEPARATE_PLANES)
 
 
 def is_deep_colour(image: Image.Image, data: bytes) -> bool:
     """Whether Pillow, which keeps only the high byte of colour, would lose any bits."""
     if image.format == "TIFF":
-        depths = image.getexif().get(ExifTags.Base.BitsPerSample, ())
+        depths = tiff_tag(image, ExifTags.Base.BitsPerSample) or ()
         return image.mode in ("RGB", "RGBA") and 16 in np.ravel(depths)
     # Byte 24 of a PNG is its bit depth.
     return image.format == "PNG" and image.mode in ("RGB", "RGBA") and data[24] == 16

@@ -17,7 +17,13 @@ from PIL import ExifTags, Image
 from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_PIXELS, check_pixels
 from tfx_vision.media.colour import JpegPlanes
-from tfx_vision.media.depth import decode_deep_colour, high_bytes_serve, is_deep_colour, to_8_bits
+from tfx_vision.media.depth import (
+    decode_deep_colour,
+    high_bytes_serve,
+    is_deep_colour,
+    tiff_tag,
+    to_8_bits,
+)
 from tfx_vision.media.geometry import Array, Orientation, size_of
 from tfx_vision.schemas.options import Levels, Size
 
@@ -236,8 +242,7 @@ def _rgb(image: Image.Image, data: bytes, levels: Levels | None) -> Array:
     if image.mode.startswith(("I", "F")):
         grey = to_8_bits(require_all_rows(np.asarray(image), data), levels)
         # Pillow heeds this only up to 8 bits.
-        tiff_tags = getattr(image, "tag_v2", {})
-        is_white_zero = tiff_tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+        is_white_zero = tiff_tag(image, ExifTags.Base.PhotometricInterpretation) == 0
         return cv2.cvtColor(~grey if is_white_zero else grey, cv2.COLOR_GRAY2RGB)
     image.info.pop("transparency", None)
     pixels = require_all_rows(
