@@ -108,6 +108,9 @@ class Converter(Generic[OptionsT]):
             )
         recipe.labels = Labels(names, cls.first_class_id)
 
+    def expect(self, items: Sequence[Item]) -> None:
+        """Told which items `records` will get, in order, a converter may work ahead."""
+
     def records(self, item: Item, log: Log) -> Iterator[Values]:
         """Raises BadItem to give the item up; the records yielded before that are kept."""
         raise NotImplementedError

@@ -69,8 +69,13 @@ def load_picture(file: File, options: Options, enough: Enough) -> Picture:
 
 
 def load_placed(file: File, options: Options) -> tuple[Picture, Placement]:
+    with blaming(file.path):
+        return decode_placed(read_source(file), options)
+
+
+def decode_placed(data: bytes, options: Options) -> tuple[Picture, Placement]:
     """A picture decoded no larger than the options need, and where they put it."""
-    picture = load_picture(file, options, lambda size: Placement.plan(size, options).scaled)
+    picture = decode_image(data, lambda size: Placement.plan(size, options).scaled, options.levels)
     return picture, Placement.plan(picture.size, options)
 
 

@@ -33,6 +33,7 @@ def run_job(workspace: Workspace, payload: bytes, meter: Meter) -> None:
     recipe = msgspec.msgpack.decode(storage.read_bytes(workspace.scratch("recipe")), type=Recipe)
     converter = converter_class(recipe.task)(recipe, job.threads)
     record = get_task(recipe.task).record(converter.options)
+    converter.expect(job.items)
     receipt = Receipt()
     with converter.resources, ShardWriter(workspace, record, job.split, job.prefix) as writer:
         for item in job.items:

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from tfx_vision.conversion.converter import Converter, Log, class_facts
-from tfx_vision.conversion.pictures import Stored, describe_image, load_placed
+from tfx_vision.conversion.converter import Log, class_facts
+from tfx_vision.conversion.pictures import describe_image
+from tfx_vision.conversion.stills import StillConverter
 from tfx_vision.layouts import class_folders, label_table
 from tfx_vision.layouts.base import Item
 from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import classification as schema
 
 
-class ClassificationConverter(Converter[schema.ClassificationOptions]):
+class ClassificationConverter(StillConverter[schema.ClassificationOptions]):
     layouts = (label_table.LAYOUT, class_folders.LAYOUT)
 
     def expected_records(self, item: Item) -> float:
@@ -18,10 +19,8 @@ class ClassificationConverter(Converter[schema.ClassificationOptions]):
 
     def records(self, item: Item, log: Log) -> Iterator[Values]:
         label = self.class_id(item.data) if item.data else -1
-        picture, placement = load_placed(item.files[0], self.options)
-        image = Stored.of_picture(picture, self.options, placement)
         yield {
-            **describe_image(item.id, item.group, image),
+            **describe_image(item.id, item.group, self.still(item).stored),
             **class_facts({label: 1} if item.data else {}),
             schema.LABEL.key: label,
             schema.LABEL_TEXT.key: item.data or "",

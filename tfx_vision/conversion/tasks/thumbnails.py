@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from tfx_vision.conversion.converter import Converter, Log
-from tfx_vision.conversion.pictures import Stored, describe_image, load_placed
+from tfx_vision.conversion.converter import Log
+from tfx_vision.conversion.pictures import describe_image
 from tfx_vision.conversion.placed_boxes import as_fractions, place_box
+from tfx_vision.conversion.stills import StillConverter
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts import thumbnail_table
 from tfx_vision.layouts.base import Item
@@ -13,15 +14,14 @@ from tfx_vision.schemas.fields import Values
 from tfx_vision.schemas.tasks import thumbnails as schema
 
 
-class ThumbnailConverter(Converter[schema.ThumbnailOptions]):
+class ThumbnailConverter(StillConverter[schema.ThumbnailOptions]):
     layouts = (thumbnail_table.LAYOUT,)
 
     def records(self, item: Item, log: Log) -> Iterator[Values]:
-        picture, placement = load_placed(item.files[0], self.options)
-        image = Stored.of_picture(picture, self.options, placement)
+        image, placement, size, _ = self.still(item)
         for row, (dims, corners) in enumerate(item.data):
             try:
-                box = place_box(as_fractions(corners, picture.size), picture.size, placement, log)
+                box = place_box(as_fractions(corners, size), size, placement, log)
             except BadItem as error:
                 log.reject(str(error), row=row)
                 continue
