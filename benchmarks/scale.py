@@ -15,8 +15,9 @@ from benchmarks.workloads import ALL, clips
 def _convert(
     name: str, source: Path, out: Path, options: dict | None = None
 ) -> tuple[float, float]:
-    from tfx_vision import convert
+    import tfx_vision.conversion.beam_lanes
 
+    convert = tfx_vision.convert
     options = ALL[name].options if options is None else options
     return timed(convert, ALL[name].task, source, fresh(out), **options), memory_mb()
 

@@ -18,9 +18,8 @@ from moto.server import ThreadedMotoServer
 
 import tfx_vision
 from tests.support import contents
-from tfx_vision import storage
+from tfx_vision import buckets, storage
 from tfx_vision.conversion import driver
-from tfx_vision.conversion.runner import configure_file_systems
 from tfx_vision.errors import DataError, UsageError
 from tfx_vision.media.video import read_video
 from tfx_vision.samples.files import save_video
@@ -193,7 +192,7 @@ def test_a_connection_lost_in_a_video_is_not_taken_for_damage(s3, tmp_path, monk
                 raise ConnectionResetError
             return super().read(min(size, 4096))
 
-    configure_file_systems(arguments)
+    buckets.configure(arguments)
     monkeypatch.setattr(s3io.S3IO, "open", lambda *_: Dropping(video))
     with pytest.raises(ConnectionResetError):
         for frame in read_video(f"{bucket}/a.mkv"):
@@ -204,7 +203,7 @@ def test_a_connection_lost_in_a_video_is_not_taken_for_damage(s3, tmp_path, monk
 @pytest.mark.parametrize("store", ["s3", "gs"])
 def test_deleting_takes_brackets_in_a_name_literally(request, store):
     bucket, arguments, upload = request.getfixturevalue(store)
-    configure_file_systems(arguments)
+    buckets.configure(arguments)
     for name in ("in/out[1]/a", "in/out1/a"):
         upload(name, b"data")
     storage.delete_folder(f"{bucket}/in/out[1]")
@@ -218,7 +217,7 @@ def test_a_video_streams_without_being_read_whole(request, tmp_path, store, monk
     video = save_video(tmp_path / "a.mp4", noise).read_bytes()
     padding = 64 << 20
     upload("a.mp4", video + padding.to_bytes(4, "big") + b"free" + bytes(padding - 8))
-    configure_file_systems(arguments)
+    buckets.configure(arguments)
     received, read = [], socket.SocketIO.readinto
     monkeypatch.setattr(
         socket.SocketIO, "readinto", lambda *a: received.append(read(*a)) or received[-1]

@@ -10,6 +10,7 @@ import errno
 import functools
 import importlib
 import queue
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
@@ -18,6 +19,15 @@ from tfx_vision.errors import DataError, UsageError, VisionError
 # Each scheme's client library, and the extra of Beam's that installs it.
 _LIBRARIES = {"gs": ("google.cloud.storage", "gcp"), "s3": ("boto3", "aws")}
 _NOT_FOUND = 404
+
+
+def configure(beam_args: Sequence[str]) -> None:
+    """Lets this process reach the stores that Beam's workers do, such as `--s3_endpoint_url`."""
+    # Otherwise there is nothing to set or to undo, and Beam need not be imported.
+    if beam_args or "apache_beam" in sys.modules:
+        from apache_beam.options.pipeline_options import PipelineOptions
+
+        _file_systems().set_options(PipelineOptions(list(beam_args)))
 
 
 def _file_systems() -> Any:

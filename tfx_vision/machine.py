@@ -28,6 +28,19 @@ def reuse_freed_pictures() -> None:
 
 
 @contextlib.contextmanager
+def loading() -> Iterator[None]:
+    """Frameworks stay until the end, so collecting garbage among their objects only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
+
+
+@contextlib.contextmanager
 def older_objects_frozen() -> Iterator[None]:
     """Each full garbage collection would walk all of Beam and TFX, stalling every worker."""
     already = gc.get_freeze_count()

@@ -1,22 +1,21 @@
 """One function for each command. Each imports what it needs, so that the others start fast."""
 
-import contextlib
-import gc
 import json
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from tfx_vision import storage
+from tfx_vision import buckets, storage
 from tfx_vision.cli import summaries
 from tfx_vision.console import readable_size, say
 from tfx_vision.dataset import Dataset, open_dataset
 from tfx_vision.errors import UsageError
 from tfx_vision.extras import require_tfx
+from tfx_vision.machine import loading
 from tfx_vision.schemas.options import Options, parse_options, split_options
 from tfx_vision.schemas.tasks import get_task, task_module
 from tfx_vision.schemas.training import TrainingOptions
@@ -27,17 +26,6 @@ if TYPE_CHECKING:
 
 def _print(lines: Iterable[str]) -> None:
     print("\n".join(lines))
-
-
-@contextlib.contextmanager
-def _loading() -> Iterator[None]:
-    """Frameworks stay until the end, so collecting garbage among their objects only costs time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _conversion_options(args: Namespace) -> Options:
@@ -51,10 +39,7 @@ def _dry_run(args: Namespace) -> int:
     from tfx_vision.conversion.planning import Source, make_plan
     from tfx_vision.conversion.splits import assign_splits
 
-    if args.beam_args:
-        from tfx_vision.conversion.runner import configure_file_systems
-
-        configure_file_systems(args.beam_args)
+    buckets.configure(args.beam_args)
     plan = make_plan(args.task, [Source(args.input)], _conversion_options(args))
     assignment = assign_splits(plan, {})
     print(f"Would convert {storage.absolute(args.input)}: {args.task}, layout {plan.recipe.layout}")
@@ -85,7 +70,7 @@ def convert(args: Namespace) -> int:
     if args.dry_run:
         return _dry_run(args)
     started, options = time.monotonic(), _conversion_options(args)
-    with _loading():
+    with loading():
         from tfx_vision.conversion.driver import convert_sources
         from tfx_vision.conversion.planning import Source
 
@@ -106,7 +91,7 @@ def run(args: Namespace) -> int:
     if not storage.is_remote(args.input) and not storage.exists(storage.absolute(args.input)):
         raise UsageError(f"{storage.absolute(args.input)} does not exist. Check the path.")
     say("Loading TFX")
-    with _loading():
+    with loading():
         from tfx_vision import pipelines
 
     result = pipelines.run(
@@ -141,7 +126,7 @@ def compile(args: Namespace) -> int:
     require_tfx("tfx-vision compile")
     if not args.options.get("output"):
         raise UsageError("Give --output FILE.yaml: where to write the pipeline spec.")
-    with _loading():
+    with loading():
         from tfx_vision import pipelines
 
     pipelines.compile_pipeline(
@@ -173,7 +158,7 @@ def inspect(args: Namespace) -> int:
 def _validated(args: Namespace) -> tuple[Dataset, "Validation"]:
     dataset = open_dataset(args.dataset)
     require_tfx(f"tfx-vision {args.command}")
-    with _loading():
+    with loading():
         from tfx_vision.validation import validate as validation
 
     schema = validation.read_schema(args.schema) if args.schema else None
@@ -201,7 +186,7 @@ def report(args: Namespace) -> int:
 
 def prune(args: Namespace) -> int:
     require_tfx("tfx-vision prune")
-    with _loading():
+    with loading():
         from tfx_vision import pipelines
 
     print(f"Deleted {summaries.plural(pipelines.prune(args.out), 'superseded artifact')}.")

@@ -19,6 +19,8 @@ from tfx_vision.schemas.tasks import get_task, task_module
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 
+CANNOT_BE_OPENED = FileNotFoundError, PermissionError, IsADirectoryError
+
 
 class Recipe(msgspec.Struct):
     """Everything, besides the item itself, that decides what an item converts to."""
@@ -67,7 +69,7 @@ def blaming(path: str) -> Iterator[None]:
     except BadItem as error:
         error.path = error.path or path
         raise
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+    except CANNOT_BE_OPENED as error:
         reason = f"cannot be opened ({error.strerror}); check the link and its permissions"
         raise BadItem(reason, error.filename or path) from None
 

@@ -1,6 +1,5 @@
 """Byte-identical copies of training sources in other splits."""
 
-import contextlib
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -9,11 +8,10 @@ import msgspec
 import xxhash
 
 from tfx_vision import storage
-from tfx_vision.conversion.converter import blaming
+from tfx_vision.conversion.converter import CANNOT_BE_OPENED
 from tfx_vision.conversion.lanes import Meter, Piece
 from tfx_vision.conversion.splits import Assignment
 from tfx_vision.conversion.workspace import Workspace
-from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Item
 
 _ITEMS_PER_PIECE = 512
@@ -29,13 +27,13 @@ def _sizes(item: Item) -> tuple[int, ...]:
 
 def _digest(paths: Sequence[str]) -> str | None:
     digest = xxhash.xxh3_128()
-    # Conversion rejects, by name, a file that cannot be opened.
-    with contextlib.suppress(BadItem), blaming(paths[0]):
+    try:
         for path in paths:
             for block in storage.read_blocks(path):
                 digest.update(block)
-        return digest.hexdigest()
-    return None
+    except CANNOT_BE_OPENED:
+        return None  # Conversion rejects it by name.
+    return digest.hexdigest()
 
 
 def hash_sources(workspace: Workspace, payload: bytes, meter: Meter) -> None:

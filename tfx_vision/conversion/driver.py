@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from tfx_vision import storage
+from tfx_vision import buckets, storage
 from tfx_vision.console import reporting
 from tfx_vision.conversion import commit
 from tfx_vision.conversion.beam_args import (
@@ -21,11 +21,17 @@ from tfx_vision.conversion.converter import converter_class
 from tfx_vision.conversion.copies import Copies
 from tfx_vision.conversion.estimate import require_space
 from tfx_vision.conversion.jobs import Job, make_jobs
+from tfx_vision.conversion.lane_process import Children
 from tfx_vision.conversion.lanes import Piece
 from tfx_vision.conversion.outcome import Outcome
-from tfx_vision.conversion.parallelism import are_worth_processes, lend_threads, usual_workers
+from tfx_vision.conversion.parallelism import (
+    are_worth_processes,
+    early_children,
+    lend_threads,
+    usual_workers,
+)
 from tfx_vision.conversion.planning import Plan, Source, make_plan
-from tfx_vision.conversion.runner import Runner, configure_file_systems
+from tfx_vision.conversion.runner import Runner
 from tfx_vision.conversion.splits import Assignment, assign_splits
 from tfx_vision.conversion.worker import run_job
 from tfx_vision.conversion.workspace import Workspace
@@ -74,12 +80,15 @@ def convert_sources(
     """`plan` spares listing the sources again."""
     beam_args = with_package(beam_args)
     require_reachable(beam_args, [out, *(source.path for source in sources)])
-    configure_file_systems(beam_args)
+    buckets.configure(beam_args)
     plan = plan or make_plan(task, sources, options)
     workspace = Workspace(out)
-    runner = Runner(workspace, beam_args, options.workers or usual_workers(plan.items))
+    children = Children([run_job.__module__, converter_class(task).__module__])
+    runner = Runner(workspace, beam_args, options.workers or usual_workers(plan.items), children)
     try:
         with workspace.held():
+            if runner.shares_work:
+                children.start(early_children(plan.items, runner.workers))
             return _convert(
                 plan, workspace, runner, graph_only=bool(flag_value(beam_args, "dry_run"))
             )
@@ -93,6 +102,8 @@ def convert_sources(
                 "shards are kept, and so is any earlier dataset."
             ) from None
         raise
+    finally:
+        children.dismiss()
 
 
 def _convert(plan: Plan, workspace: Workspace, runner: Runner, graph_only: bool) -> Dataset:

@@ -46,6 +46,13 @@ def lend_threads(jobs: Sequence[Job], workers: int) -> None:
         job.threads = min(wanted, workers, _MOST_THREADS)
 
 
+def early_children(items: Sequence[Item], workers: int) -> int:
+    """How many processes to start while there is still planning to do."""
+    if not items or storage.is_remote(items[0].main_path):
+        return 0
+    return min(workers - 1, len(items) // _FILES_WORTH_PROCESSES)
+
+
 def are_worth_processes(jobs: Sequence[Job]) -> bool:
     files = [file for job in jobs for item in job.items for file in item.files]
     # Only Beam's own workers know its file system options.

@@ -125,13 +125,13 @@ class Tree:
 
     def children(self, folder: str | None, suffixes: Collection[str] | None = None) -> list[Entry]:
         """The files directly in a folder."""
-        if folder is None:
-            return []
-        return [
-            Entry(join(folder, name), file)
-            for name, file in sorted(self._list(folder).files.items())
-            if suffixes is None or suffix_of(name) in suffixes
-        ]
+        return [] if folder is None else list(self._entries(folder, suffixes))
+
+    def _entries(self, folder: str, suffixes: Collection[str] | None) -> Iterator[Entry]:
+        files, start = self._list(folder).files, folder and folder + "/"
+        for name in sorted(files):
+            if suffixes is None or suffix_of(name) in suffixes:
+                yield Entry(start + name, files[name])
 
     def walk(self, folder: str | None = "") -> Iterator[str]:
         """A folder and all below it. Links come last, so a folder keeps its real name."""
@@ -158,7 +158,7 @@ class Tree:
         ):
             yield self.file
         for current in self.walk(folder):
-            yield from self.children(current, suffixes)
+            yield from self._entries(current, suffixes)
 
     def relative(self, written: str) -> str:
         """A path from an annotation file as a name in this tree. Raises BadItem if it leaves."""
