@@ -1,7 +1,7 @@
 """Parallel work inside one item, for when there are fewer items than cores."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -11,7 +11,9 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 
-def ordered_map(function: Callable[[In], Out], values: Iterable[In], threads: int) -> Iterator[Out]:
+def ordered_map(
+    function: Callable[[In], Out], values: Iterable[In], threads: int
+) -> Generator[Out, None, None]:
     """`map` on threads. It reads only a little ahead, and raises exactly where `map` would."""
     if threads == 1:
         yield from map(function, values)

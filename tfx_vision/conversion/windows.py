@@ -1,8 +1,9 @@
 """Cutting a stream of frames into windows, converting each kept frame once and no other."""
 
+import itertools
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from tfx_vision.conversion.bursts import in_bursts
@@ -13,17 +14,6 @@ Frame = TypeVar("Frame")
 
 # A byte of compressed video is about this many bytes of still images.
 VIDEO_WORK_PER_BYTE = 16
-
-
-def at_rate(frames: Iterable[VideoFrame], fps: float | None) -> Iterator[tuple[int, VideoFrame]]:
-    """Numbers the frames, and keeps the first in each 1/fps of a second. None is repeated."""
-    last_tick = -1
-    for number, frame in enumerate(frames):
-        # Containers round timestamps to a millisecond.
-        tick = math.floor((frame.seconds + 0.001) * fps) if fps else number
-        if tick > last_tick:
-            last_tick = tick
-            yield number, frame
 
 
 class Windows:
@@ -37,13 +27,34 @@ class Windows:
         self.longest_burst = options.max_per_video and options.max_per_video * length
 
     def wanted(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        for place, frame in enumerate(frames):
+        return itertools.compress(frames, self._choices())
+
+    def _choices(self) -> Iterator[bool]:
+        for place in itertools.count():
             kept, skipped = divmod(place, self._options.frame_step)
-            if not skipped and kept % self._stride < self.length:
-                yield frame
+            yield not skipped and kept % self._stride < self.length
+
+    def chooser(self) -> Callable[[float], bool]:
+        """Given each of a video's frame times in turn, it says whether that frame is wanted.
+
+        With `fps`, only the first frame in each 1/fps of a second counts, so none is repeated.
+        """
+        choices, fps, last_tick = self._choices(), self._options.fps, -1
+
+        def is_wanted(seconds: float) -> bool:
+            nonlocal last_tick
+            if fps:
+                # Containers round timestamps to a millisecond.
+                if (tick := math.floor((seconds + 0.001) * fps)) <= last_tick:
+                    return False
+                last_tick = tick
+            return next(choices)
+
+        return is_wanted
 
     def wanted_in_video(self, path: str, threads: int) -> Iterator[tuple[int, VideoFrame]]:
-        numbered = self.wanted(at_rate(read_video(path, threads), self._options.fps))
+        is_wanted, frames = self.chooser(), enumerate(read_video(path, threads))
+        numbered = (pair for pair in frames if is_wanted(pair[1].seconds))
         return in_bursts(numbered, lambda pair: pair[1].size, self.longest_burst)
 
     def cut(self, frames: Iterable[Frame], allow_short: bool = False) -> Iterator[list[Frame]]:

@@ -34,9 +34,8 @@ _TAG_OPTIONS: dict[str, Any] = (
 )
 # Report damage; FFmpeg's default is to paint over it.
 _STRICT = {"err_detect": "explode"}
-# H.264 that is cut at an open GOP soon drops references that it never had, which strict decoding
-# takes for damage. Its decoder also marks each frame that it paints over.
-_MOST_REFERENCES = 16
+MOST_REFERENCES = 16
+"""How many frames H.264's decoder may hold."""
 # Frame threads wait for the frames that theirs refer to, so one for each core leaves cores idle.
 _SPARE_THREADS = 2
 
@@ -58,7 +57,7 @@ class VideoFrame:
 
 
 @contextlib.contextmanager
-def _open(path: str) -> Iterator[tuple[Any, Any]]:
+def open_video(path: str) -> Iterator[tuple[Any, Any]]:
     with storage.open_read(path) as file:
         if not file.read(1):
             raise BadItem("is empty; restore or remove it")
@@ -107,7 +106,7 @@ class Header(NamedTuple):
 
 
 def read_header(path: str) -> Header:
-    with _open(path) as (container, stream):
+    with open_video(path) as (container, stream):
         rate = float(stream.guessed_rate or 25)
         frames = stream.frames or round((container.duration or 0) / av.time_base * rate)
         return Header(frames, rate, stream.height * stream.width)
@@ -126,37 +125,58 @@ def read_video(path: str, threads: int = 1) -> Iterator[VideoFrame]:
             if threads > 1:
                 # Threads lose the frames they hold; one says exactly where the damage starts.
                 threads = 1
-            elif is_strict and yielded < _MOST_REFERENCES and _is_h264(path):
+            elif is_strict and yielded < MOST_REFERENCES and _is_h264(path):
+                # Cut at an open GOP, it soon drops references that it never had, which strict
+                # decoding takes for damage. Its decoder also marks each frame that it paints over.
                 is_strict = False
             else:
                 raise
 
 
 def _is_h264(path: str) -> bool:
-    with _open(path) as (_, stream):
+    with open_video(path) as (_, stream):
         return bool(stream.codec_context.name == "h264")
 
 
 def _read(path: str, threads: int, is_strict: bool) -> Iterator[VideoFrame]:
-    with _open(path) as (container, stream):
-        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)} | (
-            _STRICT if is_strict else {}
-        )
-        stream.codec_context.thread_count = threads + _SPARE_THREADS * (threads > 1)
-        stream.codec_context.thread_type = "FRAME"
-        interval = 1 / float(stream.guessed_rate or 25)
-        seconds = -interval
+    with open_video(path) as (container, stream):
+        prepare_decoder(stream, threads, is_strict)
+        clock = Clock(stream)
         for number, (frame, time) in enumerate(whole_frames(container, stream)):
             if number == 0:
-                turn, start = _orientation(frame), time or 0
-                aspect = stream.sample_aspect_ratio or 1
+                turn, aspect = _orientation(frame), stream.sample_aspect_ratio or 1
                 size = turn.size((frame.height, max(1, round(frame.width * aspect))))
                 check_pixels(*size)
-            if number == MAX_FRAMES_PER_VIDEO:
-                raise BadItem(f"is over the limit of {number:,} frames; cut it into parts")
-            stated = None if time is None else time - start
-            seconds = stated if stated is not None and stated > seconds else seconds + interval
-            yield VideoFrame(frame, seconds, size, turn)
+            yield VideoFrame(frame, clock.advance(time), size, turn)
+
+
+def prepare_decoder(stream: Any, threads: int = 1, is_strict: bool = True) -> None:
+    decoder = stream.codec_context
+    decoder.options = {"max_pixels": str(MAX_PIXELS)} | (_STRICT if is_strict else {})
+    decoder.thread_count = threads + _SPARE_THREADS * (threads > 1)
+    decoder.thread_type = "FRAME"
+
+
+class Clock:
+    """Counts a video's frames, and gives each a time later than the one before."""
+
+    def __init__(self, stream: Any) -> None:
+        self._interval = 1 / float(stream.guessed_rate or 25)
+        self._seconds, self._start = -self._interval, 0.0
+        self.frames = 0
+
+    def advance(self, time: float | None) -> float:
+        """From a frame's stated time, if it has one, to seconds since the first frame."""
+        if self.frames == 0:
+            self._start = time or 0
+        if self.frames == MAX_FRAMES_PER_VIDEO:
+            raise BadItem(f"is over the limit of {self.frames:,} frames; cut it into parts")
+        self.frames += 1
+        if time is not None and time - self._start > self._seconds:
+            self._seconds = time - self._start
+        else:
+            self._seconds += self._interval
+        return self._seconds
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:

@@ -1,5 +1,6 @@
 """A video stream's packets to whole frames: what is damage, and what only marks a cut or a join."""
 
+import contextlib
 import itertools
 from collections import deque
 from collections.abc import Iterator
@@ -19,22 +20,26 @@ def whole_frames(container: Any, stream: Any) -> Iterator[tuple[av.VideoFrame, f
     """Each with its stated time in seconds, if it has one. Raises BadItem on reaching damage."""
     # AVI has only the times of decoding, which are also those of display, in order.
     is_avi, decoding_times = container.format.name == "avi", deque[int | None]()
-    try:
-        for packet in _packets(container, stream):
-            if is_avi and packet is not None:
-                decoding_times.append(packet.dts)
-            for frame in stream.decode(packet):
-                if frame.is_corrupt:
-                    raise _damage("a frame has missing parts")
-                # The frames that the decoder holds to the end have no time base of their own.
-                ticks = decoding_times.popleft() if decoding_times else frame.pts
-                yield frame, None if ticks is None else float(ticks * stream.time_base)
-    except av.FFmpegError as error:
-        raise _damage(str(error.strerror)) from None
+    for packet in itertools.chain(whole_packets(container, stream), [None]):
+        if is_avi and packet is not None:
+            decoding_times.append(packet.dts)
+        for frame in decode_whole(stream, packet):
+            # The frames that the decoder holds to the end have no time base of their own.
+            ticks = decoding_times.popleft() if decoding_times else frame.pts
+            yield frame, None if ticks is None else float(ticks * stream.time_base)
 
 
-def _packets(container: Any, stream: Any) -> Iterator[Any]:
-    """From the first keyframe, since a capture may start anywhere; and then None."""
+def decode_whole(stream: Any, packet: Any) -> Iterator[av.VideoFrame]:
+    """For a `packet` of None, the frames that the decoder still holds."""
+    with _errors_as_damage():
+        for frame in stream.decode(packet):
+            if frame.is_corrupt:
+                raise _damage("a frame has missing parts")
+            yield frame
+
+
+def whole_packets(container: Any, stream: Any) -> Iterator[Any]:
+    """From the first keyframe, since a capture may start anywhere."""
     packets = itertools.dropwhile(lambda packet: not packet.is_keyframe, _demux(container, stream))
     if (first := next(packets, None)) is None:
         raise _damage("it has no keyframe")
@@ -51,7 +56,6 @@ def _packets(container: Any, stream: Any) -> Iterator[Any]:
             raise _damage("a packet is incomplete")
     if doubted:
         raise _damage("its last packet is incomplete")
-    yield None
 
 
 def _is_join(before: list[Any], packet: Any) -> bool:
@@ -64,15 +68,24 @@ def _is_join(before: list[Any], packet: Any) -> bool:
 
 def _demux(container: Any, stream: Any) -> Iterator[Any]:
     end, ticks = 0.0, [float(each.time_base or 0) for each in container.streams]
-    for packet in container.demux():
-        if packet.pts is not None:
-            end = max(end, (packet.pts + (packet.duration or 0)) * ticks[packet.stream.index])
-        if packet.stream is stream and packet.size:
-            yield packet
+    with _errors_as_damage():
+        for packet in container.demux():
+            if packet.pts is not None:
+                end = max(end, (packet.pts + (packet.duration or 0)) * ticks[packet.stream.index])
+            if packet.stream is stream and packet.size:
+                yield packet
     stated = (container.duration or 0) / av.time_base
     slack = max(0.25, 3 / float(stream.average_rate or 1))
     if container.format.name.startswith(_STATED_DURATION) and end < stated - slack:
         raise _damage(f"it ends at {end:.1f} s of {stated:.1f} s")
+
+
+@contextlib.contextmanager
+def _errors_as_damage() -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise _damage(str(error.strerror)) from None
 
 
 def _damage(cause: str) -> BadItem:
