@@ -49,6 +49,13 @@ def test_joined_transport_streams_are_read_whole(raw, codec, threads):
     assert shown(write(raw / "joined.ts", b"".join(parts)), threads) == list(range(30))
 
 
+def test_sound_that_starts_midway_does_no_harm(raw):
+    silent = ffmpeg(*H264, "-f", "mpegts", "-", frames=numbered(320))
+    sound = ("-f", "lavfi", "-i", "sine=d=1")
+    loud = ffmpeg(*sound, *H264, "-f", "mpegts", "-", frames=numbered(25))
+    assert shown(write(raw / "a.ts", silent + loud), 1) == [n % 32 for n in range(345)]
+
+
 @pytest.mark.parametrize("codec", [H264, HEVC], ids=["h264", "hevc"])
 @pytest.mark.parametrize("frame", [9, 10], ids=["before a keyframe", "in a keyframe"])
 def test_a_lost_transport_packet_is_not_taken_for_a_join(raw, codec, frame):
@@ -57,6 +64,18 @@ def test_a_lost_transport_packet_is_not_taken_for_a_join(raw, codec, frame):
     lost, data = packet_starts(raw / "whole.ts")[frame] + TS_PACKET, (raw / "whole.ts").read_bytes()
     with pytest.raises(BadItem, match="damaged"):
         shown(write(raw / "lossy.ts", data[:lost] + data[lost + TS_PACKET :]), 1)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 8])
+@pytest.mark.parametrize("frame", [27, 28, 29])
+def test_damage_in_the_last_frames_is_found_on_any_number_of_threads(raw, frame, threads):
+    ffmpeg(*H264, "-bf", 0, raw / "whole.mp4", frames=numbered(30))
+    start, data = packet_starts(raw / "whole.mp4")[frame], (raw / "whole.mp4").read_bytes()
+    damaged, found = write(raw / "a.mp4", data[:start] + b"\xff" * 4 + data[start + 4 :]), []
+    with pytest.raises(BadItem, match="damaged"):
+        for each in read_video(str(damaged), threads):
+            found.append(number_of(each.rgb(each.size)))
+    assert found == list(range(frame))
 
 
 @pytest.mark.parametrize("codec", [H264, (*MPEG4, "-bf", 2)], ids=["h264", "mpeg4"])

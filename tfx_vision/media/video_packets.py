@@ -20,13 +20,20 @@ def whole_frames(container: Any, stream: Any) -> Iterator[tuple[av.VideoFrame, f
     """Each with its stated time in seconds, if it has one. Raises BadItem on reaching damage."""
     # AVI has only the times of decoding, which are also those of display, in order.
     is_avi, decoding_times = container.format.name == "avi", deque[int | None]()
+    owed = drained = 0
     for packet in itertools.chain(whole_packets(container, stream), [None]):
-        if is_avi and packet is not None:
-            decoding_times.append(packet.dts)
+        if packet is not None:
+            owed += not packet.is_discard
+            if is_avi:
+                decoding_times.append(packet.dts)
         for frame in decode_whole(stream, packet):
+            owed, drained = owed - 1, drained + (packet is None)
             # The frames that the decoder holds to the end have no time base of their own.
             ticks = decoding_times.popleft() if decoding_times else frame.pts
             yield frame, None if ticks is None else float(ticks * stream.time_base)
+    # From version 18, PyAV hides an error that comes up as the threads hand in their last frames.
+    if owed > 0 and drained < stream.codec_context.thread_count - 1:
+        raise _damage("its last frames are missing")
 
 
 def decode_whole(stream: Any, packet: Any) -> Iterator[av.VideoFrame]:
@@ -68,7 +75,8 @@ def _is_join(before: list[Any], packet: Any) -> bool:
 
 def _demux(container: Any, stream: Any) -> Iterator[Any]:
     end, ticks = 0.0, [float(each.time_base or 0) for each in container.streams]
-    with _errors_as_damage():
+    # After the last packet, PyAV 17 trips over a stream that began midway, such as late sound.
+    with _errors_as_damage(), contextlib.suppress(IndexError):
         for packet in container.demux():
             if packet.pts is not None:
                 end = max(end, (packet.pts + (packet.duration or 0)) * ticks[packet.stream.index])
