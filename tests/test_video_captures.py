@@ -50,10 +50,13 @@ def test_joined_transport_streams_are_read_whole(raw, codec, threads):
 
 
 def test_sound_that_starts_midway_does_no_harm(raw):
-    silent = ffmpeg(*H264, "-f", "mpegts", "-", frames=numbered(320))
-    sound = ("-f", "lavfi", "-i", "sine=d=1")
-    loud = ffmpeg(*sound, *H264, "-f", "mpegts", "-", frames=numbered(25))
-    assert shown(write(raw / "a.ts", silent + loud), 1) == [n % 32 for n in range(345)]
+    sound = ("-itsoffset", 12, "-f", "lavfi", "-i", "sine=d=1")
+    both = ffmpeg(*sound, *H264, "-flvflags", "no_metadata", "-f", "flv", "-", frames=numbered(320))
+    # Byte 4 of the header now promises video alone.
+    path = write(raw / "a.flv", both[:4] + b"\x01" + both[5:])
+    with av.open(str(path)) as container:
+        assert not container.streams.audio
+    assert shown(path, 1) == [n % 32 for n in range(320)]
 
 
 @pytest.mark.parametrize("codec", [H264, HEVC], ids=["h264", "hevc"])
