@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import number_of, numbered
+import tfx_vision
+from tests.support import encoded, number_of, numbered, photo, reasons, records, write
 from tfx_vision.conversion import windows
 from tfx_vision.conversion.bursts import in_bursts, map_in_bursts
 from tfx_vision.conversion.video_frames import stored_frames
@@ -59,3 +60,24 @@ def test_small_and_large_frames_come_with_their_own_numbers(raw, size, threads):
     pictures = {number: decode_image(stored.data).pixels for number, stored in frames}
     assert [number_of(pixels) for pixels in pictures.values()] == list(pictures) == list(range(9))
     assert {pixels.shape[:2] for pixels in pictures.values()} == {size}
+
+
+def test_faults_and_large_files_in_a_burst_leave_each_item_its_own_picture(raw, monkeypatch):
+    monkeypatch.setattr("tfx_vision.conversion.jobs._SMALLEST_JOB", 1 << 30)
+    sizes = {n: (400, 400) if n % 9 == 0 else (8, 8) for n in range(80)}
+    files = {f"known/{n}.png": encoded(photo(n, size)) for n, size in sizes.items()}
+    for name, data in files.items():
+        write(raw / "in" / name, data)
+    faulty = {
+        write(raw / "in/known/empty.png", b"").name: "is empty",
+        write(raw / "in/known/cut.png", files["known/1.png"][:80]).name: "cut short",
+        write(raw / "in/unknown_class/x.png", files["known/2.png"]).name: "not in the class list",
+        "gone.png": "cannot be opened",
+    }
+    (raw / "in/known/gone.png").symlink_to(raw / "nowhere")
+    classes = write(raw / "classes.txt", "known")
+    options = {"classes": classes, "splits": "train=1", "max_reject_fraction": 0.1}
+    dataset = tfx_vision.convert("classification", raw / "in", raw / "out", **options)
+    assert {r["source/id"].decode(): r["image/encoded"] for r in records(dataset)} == files
+    found = reasons(dataset)
+    assert found.keys() == faulty.keys() and all(faulty[name] in found[name] for name in found)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support import encoded, photo, picture_table, records, write
+from tests.support import encoded, ids, photo, picture_table, records, write
 from tfx_vision.samples.files import save_image
 
 COUNT = 24
@@ -118,6 +118,47 @@ def test_all_of_a_patient_s_or_a_recording_s_folders_are_one_group(convert, raw,
     found = groups(convert("classification", raw, max_reject_fraction=0))
     assert len({(owners[path], group) for path, group in found.items()}) == 8
     assert len(set(found.values())) == 8
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{c}/Patient_00{owner}/series{c}{owner}{part}/a.png",
+        "{c}/sub-0{owner}/run{part}.png",
+        "{c}/{part}_SubjectID {owner}.png",
+    ],
+)
+def test_all_that_is_named_for_a_patient_lands_in_one_split(convert, raw, name):
+    owners = {
+        name.format(c=label, owner=owner, part=part): owner
+        for label in ("ill", "well")
+        for owner in range(3)
+        for part in range(6)
+    }
+    for number, path in enumerate(owners):
+        save_image(raw / path, photo(number, (8, 8)))
+    dataset = convert("classification", raw, max_reject_fraction=0)
+    train, held_out = ({owners[id] for id in ids(dataset, split)} for split in ("train", "eval"))
+    assert train and held_out and train ^ held_out == {0, 1, 2}
+
+
+@pytest.mark.parametrize(
+    "name", ["subject{a}/{b}.png", "bags/briefcase{a}_{b}.png", "ill/patient1_{a}_{b}.png"]
+)
+def test_classes_things_and_a_lone_patient_are_not_groups(convert, raw, name):
+    names = [name.format(a=a, b=b) for a in range(3) for b in range(3)]
+    for number, path in enumerate(names):
+        save_image(raw / path, photo(number, (8, 8)))
+    assert groups(convert("classification", raw)) == {path: path for path in names}
+
+
+def test_given_splits_may_each_count_their_patients_from_one(convert, raw):
+    names = [f"{s}/ill/case{n}_{eye}.png" for s in ("train", "val") for n in (1, 2) for eye in "lr"]
+    for number, path in enumerate(names):
+        save_image(raw / path, photo(number, (8, 8)))
+    assert not any("share" in note for note in convert("classification", raw).manifest.notes)
+    redrawn = groups(convert("classification", raw, splits="train=1,eval=1"))
+    assert redrawn == {path: f"case {path[-7]}" for path in names}
 
 
 def test_a_patient_s_class_folders_are_one_group(convert, raw):

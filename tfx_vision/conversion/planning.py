@@ -13,6 +13,7 @@ from tfx_vision.conversion.regrouping import regroup
 from tfx_vision.errors import BadItem, DataError, UsageError
 from tfx_vision.layouts.augmented_copies import group_with_originals
 from tfx_vision.layouts.base import Findings, Item, Layout
+from tfx_vision.layouts.named_owners import group_by_named_owner
 from tfx_vision.layouts.split_folders import folder_splits
 from tfx_vision.layouts.tree import Tree, join
 from tfx_vision.layouts.wrappers import possible_roots
@@ -167,6 +168,7 @@ def _scan(
     regrouped = found.grouped_by_column or regroup(items, tree, options.group_by, found)
     if not regrouped:
         group_with_originals(items, found)
+        group_by_named_owner(items, options, found)
     for item in items:
         if source.prefix:
             # A patient is the same in every input, and a path is not.
