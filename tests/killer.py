@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import tfx_vision.conversion.beam_lanes  # noqa: F401
 from tests.support import contents
 from tfx_vision import convert, open_dataset
 from tfx_vision.conversion.shards import checksum_of

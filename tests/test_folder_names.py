@@ -90,7 +90,7 @@ def test_pictures_beside_tables_are_not_taken_for_class_folders(convert, raw, fo
 
 @pytest.mark.parametrize(("subfolders", "groups"), [(4, 2 * 4 * 3 + 2), (5, 2 * 5 + 2)])
 def test_many_folders_in_a_class_are_groups(convert, raw, subfolders, groups):
-    nested = [f"{label}/patient{n}" for label in "ab" for n in range(subfolders)]
+    nested = [f"{label}/clip{n}" for label in "ab" for n in range(subfolders)]
     place(raw, [*nested * 3, "a", "a"])
     dataset = convert("classification", raw, max_reject_fraction=0)
     assert len({record["source/group"] for record in records(dataset)}) == groups

@@ -58,7 +58,7 @@ def test_subjects_that_share_images_are_not_groups(convert, raw):
     ("name", "count"),
     [
         ("clip{}_frame{:04}", 6),
-        ("patient{}_frame01_slice_{}", 6),
+        ("heart{}_frame01_slice_{}", 6),
         ("Scan {} Slice {}", 6),
         ("scene{}-tile-{}", 6),
         ("clip{}_mp4-{:04}_jpg.rf.0a1b", 6),
@@ -99,8 +99,8 @@ def test_augmented_copies_stay_with_their_originals(convert, raw):
 @pytest.mark.parametrize(
     "name",
     [
-        "{c}/patient{owner}/{part}0X/a.png",
-        "{c}/SOB/kind{c}/patient{owner}/study{part}/a.png",
+        "{c}/p{owner}/{part}0X/a.png",
+        "{c}/SOB/kind{c}/p{owner}/study{part}/a.png",
         "{c}/v_{c}_g0{owner}_c0{part}/a.png",
         "{c}/00003_0000{owner}_0002{part}.png",
     ],

@@ -279,6 +279,9 @@ def test_a_run_without_a_train_split_or_with_an_unknown_preset_says_so(tmp_path)
     source = write_sample("classification", tmp_path / "raw", count=6)
     with pytest.raises(tfx_vision.UsageError, match="is not one of: measured"):
         pipelines.run("classification", source, tmp_path / "out", normalize="imagnet")
+    for task, cause in (("thumbnails", "would cut"), ("tracking", "fixed sizes")):
+        with pytest.raises(tfx_vision.UsageError, match=cause):
+            pipelines.run(task, source, tmp_path / "out", crop=32)
     assert not (tmp_path / "out" / "dataset").exists()
     with pytest.raises(tfx_vision.DataError, match="has no train split"):
         pipelines.run("classification", source, tmp_path / "out", splits="fit=1")

@@ -1,5 +1,7 @@
 import errno
 import shutil
+import signal
+import subprocess
 from collections import namedtuple
 from pathlib import Path
 
@@ -46,6 +48,28 @@ def test_a_rerun_converts_only_about_what_changed(videos, tmp_path, converted):
     tfx_vision.convert("triplets", videos, out)
     assert "new.mp4" in converted and len(converted) <= 10
     assert contents(out) == contents(tfx_vision.convert("triplets", videos, tmp_path / "fresh"))
+
+
+def test_a_rerun_with_nothing_to_do_spares_loading_beam(videos, tmp_path):
+    script = (
+        "import sys, tfx_vision; tfx_vision.convert('triplets', *sys.argv[1:]);"
+        "print('apache_beam' in sys.modules)"
+    )
+    assert [python(script, videos, tmp_path / "out") for _ in range(2)] == ["True\n", "False\n"]
+
+
+def test_children_that_get_no_work_are_ended(sample, tmp_path, monkeypatch):
+    source, started, start = sample("classification")[0], [], subprocess.Popen
+    tfx_vision.convert("classification", source, tmp_path / "out")
+
+    def recorded(*arguments, **keywords):
+        started.append(start(*arguments, **keywords))
+        return started[-1]
+
+    monkeypatch.setattr(subprocess, "Popen", recorded)
+    monkeypatch.setattr("tfx_vision.conversion.parallelism._FILES_WORTH_PROCESSES", 1)
+    tfx_vision.convert("classification", source, tmp_path / "out", workers=3)
+    assert [child.returncode for child in started] == [-signal.SIGKILL] * 2
 
 
 def test_finished_shards_survive_too_many_rejects(videos, tmp_path, converted):

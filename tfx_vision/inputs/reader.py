@@ -37,6 +37,8 @@ class Reader:
     records_per_example: ClassVar[int] = 1
     keys: ClassVar[tuple[str, ...]] = (fields.IMAGE.key,)
     """Record keys that it parses."""
+    refuses: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """Which of `size` and `crop` it cannot take, and why."""
 
     def __init__(self, data: Selection, size: Size | None, crop: Size | None) -> None:
         self.data = data
@@ -134,6 +136,12 @@ def reader_class(task: str) -> type[Reader]:
     return task_module("inputs", task).READER
 
 
+def require_usable_shape(task: str, **shapes: Any) -> None:
+    for name, reason in reader_class(task).refuses:
+        if shapes[name]:
+            raise UsageError(reason)
+
+
 def make_reader(
     data: Selection, size: Size | None = None, crop: Size | None = None, **options: Any
 ) -> Reader:
@@ -146,4 +154,5 @@ def make_reader(
             f"{unknown[0]!r} is not an input option of {data.first.task}. "
             f"Its own options are: {', '.join(known) or 'none'}"
         )
+    require_usable_shape(data.first.task, size=size, crop=crop)
     return kind(data, size, crop, **options)

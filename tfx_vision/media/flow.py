@@ -9,6 +9,7 @@ import numpy as np
 
 from tfx_vision.errors import BadItem
 from tfx_vision.limits import check_pixels
+from tfx_vision.media.depth import decode_deep_colour, is_deep_colour
 from tfx_vision.media.geometry import Array
 from tfx_vision.media.images import open_image
 from tfx_vision.schemas.options import Size
@@ -61,12 +62,12 @@ def decode_flow(data: bytes) -> FlowField:
 
 
 def _decode_kitti(data: bytes) -> FlowField:
-    with open_image(data):  # Checks size and checksums; Pillow would cut the values to 8 bits.
-        bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if bgr is None or bgr.dtype != np.uint16 or bgr.ndim != 3:
-        raise BadItem("is not a 16-bit RGB PNG; give KITTI's flow files, not their pictures")
-    vectors = (bgr[..., 2:0:-1].astype(np.float32, order="C") - 32_768) / 64
-    return FlowField(vectors).only(bgr[..., 0] > 0)
+    with open_image(data) as image:
+        if not is_deep_colour(image, data):
+            raise BadItem("is not a 16-bit RGB PNG; give KITTI's flow files, not their pictures")
+        rgb = decode_deep_colour(image, data)
+    vectors = (rgb[..., :2].astype(np.float32, order="C") - 32_768) / 64
+    return FlowField(vectors).only(rgb[..., 2] > 0)
 
 
 class FlowEstimator:

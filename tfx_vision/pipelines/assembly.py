@@ -11,6 +11,7 @@ from tfx_vision.components.example_gen import example_gen_class
 from tfx_vision.components.trainer import EMBEDDED_RUN_FN
 from tfx_vision.errors import UsageError
 from tfx_vision.inputs.normalization import require_scaling_name
+from tfx_vision.inputs.reader import require_usable_shape
 from tfx_vision.schemas.manifest import SCHEMA
 from tfx_vision.schemas.options import parse_options, split_options
 from tfx_vision.schemas.training import TrainingOptions
@@ -81,6 +82,7 @@ def create_pipeline(
             )
     training = parse_options(TrainingOptions, given)
     _require_usable_paths(training, out)
+    require_usable_shape(task, size=training.size, crop=training.crop)
     if training.normalize:
         require_scaling_name(training.normalize)
 

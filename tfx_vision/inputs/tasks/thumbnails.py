@@ -4,7 +4,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfx_vision.errors import UsageError
 from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.geometry import view_boxes
@@ -23,12 +22,11 @@ class ThumbnailReader(Reader):
     steps = ("flip",)
     usual_steps = ()
     keys = (IMAGE.key, NAME.key, DIMS.key, BOX.key)
+    refuses = (("crop", "A crop would cut the thumbnail's box. Give size (--size), or canvas."),)
 
     def __init__(
         self, data: Selection, size: Size | None, crop: Size | None, *, canvas: Size | None = None
     ) -> None:
-        if crop:
-            raise UsageError("A crop would cut the thumbnail's box. Give size (--size), or canvas.")
         super().__init__(data, checked_size("canvas", canvas) or size or _TF1_CANVAS, None)
 
     def view(self, source: Pair, draws: Draws) -> View:

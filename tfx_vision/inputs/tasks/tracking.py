@@ -23,6 +23,7 @@ _STRETCH = 0.05
 _CENTRE_SIDE, _INSTANCE_SIDE = 247, 239
 _JITTER = _CENTRE_SIDE - _INSTANCE_SIDE
 _GREY_CHANCE = 0.25
+_FIXED_SIZES = "Tracking pairs have SiamFC's fixed sizes; give neither size nor crop"
 
 
 def _axis(stretched: Number, jitter: Number, side: int) -> tuple[Number, ...]:
@@ -70,6 +71,7 @@ class TrackingReader(Reader):
     steps = usual_steps = ("stretch", "crop", "gray")
     records_per_example = 2
     keys = (IMAGE.key, TRACK.key, FRAME.key)
+    refuses = (("size", _FIXED_SIZES), ("crop", _FIXED_SIZES))
 
     def __init__(
         self,
@@ -80,8 +82,6 @@ class TrackingReader(Reader):
         preprocessing: str | None = "siamese_fc_color",
         max_frame_dist: int = 100,
     ) -> None:
-        if size or crop:
-            raise UsageError("Tracking pairs have SiamFC's fixed sizes; give neither size nor crop")
         super().__init__(data, None, None)
         self._preprocessing, self._max_gap = str(preprocessing).lower(), max_frame_dist
         if self._preprocessing not in _PREPROCESSING:
