@@ -143,22 +143,37 @@ def test_all_that_is_named_for_a_patient_lands_in_one_split(convert, raw, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["subject{a}/{b}.png", "bags/briefcase{a}_{b}.png", "ill/patient1_{a}_{b}.png"]
+    "names",
+    [
+        ["subject{a}/{b}.png", "unknown/subject1{a}_{b}.png"],
+        ["person{a}/subject{a}_{b}.png"],
+        ["ill/outpatient{a}_{b}.png"],
+        ["ill/patient_2021_{a}{b}.png", "ill/patient_2022_{a}{b}.png"],
+    ],
+    ids=["classes", "one in each class", "another word", "years"],
 )
-def test_classes_things_and_a_lone_patient_are_not_groups(convert, raw, name):
-    names = [name.format(a=a, b=b) for a in range(3) for b in range(3)]
-    for number, path in enumerate(names):
+def test_what_only_looks_like_a_patient_is_no_group(convert, raw, names):
+    paths = [name.format(a=a, b=b) for name in names for a in range(3) for b in range(3)]
+    for number, path in enumerate(paths):
         save_image(raw / path, photo(number, (8, 8)))
-    assert groups(convert("classification", raw)) == {path: path for path in names}
+    assert groups(convert("classification", raw)) == {path: path for path in paths}
+
+
+def test_a_table_s_patients_count_for_more_than_names(convert, raw):
+    for n in range(12):
+        save_image(raw / f"subject{n % 3}_{n}.png", photo(n, (8, 8)))
+    rows = "".join(f"subject{n % 3}_{n}.png,a,p{n}\n" for n in range(12))
+    found = groups(convert("classification", write(raw / "a.csv", f"path,label,patient\n{rows}")))
+    assert set(found.values()) == {f"p{n}" for n in range(12)}
 
 
 def test_given_splits_may_each_count_their_patients_from_one(convert, raw):
-    names = [f"{s}/ill/case{n}_{eye}.png" for s in ("train", "val") for n in (1, 2) for eye in "lr"]
+    names = [f"{s}/ill/patient{n}_{e}.png" for s in ("train", "val") for n in "123" for e in "lr"]
     for number, path in enumerate(names):
         save_image(raw / path, photo(number, (8, 8)))
     assert not any("share" in note for note in convert("classification", raw).manifest.notes)
     redrawn = groups(convert("classification", raw, splits="train=1,eval=1"))
-    assert redrawn == {path: f"case {path[-7]}" for path in names}
+    assert redrawn == {path: f"patient {path[-7]}" for path in names}
 
 
 def test_a_patient_s_class_folders_are_one_group(convert, raw):

@@ -95,6 +95,17 @@ def test_parameters_that_change_midway_end_the_stretches_and_lose_no_frame(raw):
     assert found == stored(raw / "joined.mp4", 1)
 
 
+@pytest.mark.parametrize(
+    "limit",
+    ["media.video_stretches._USUAL_BYTES", "conversion.video_frames._USUAL_STRETCH_PIXELS"],
+)
+def test_stretches_that_would_take_much_memory_are_not_made(whole, monkeypatch, limit):
+    monkeypatch.setattr(f"tfx_vision.{limit}", 1000)
+    with pytest.raises(AttributeError, match="wanted_in_video"):
+        in_stretches_alone(whole)
+    assert stored(whole, 3) == stored(whole, 1)
+
+
 @given(
     packet=st.integers(0, 99) | st.sampled_from([25, 26, 50, 51, 75]),
     share=st.floats(0, 1),

@@ -21,7 +21,8 @@ def ordered_map(
     pending: deque[Future[Out]] = deque()
     source = iter(values)
     damage = None
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         while True:
             try:
                 pending.append(pool.submit(function, next(source)))
@@ -34,5 +35,7 @@ def ordered_map(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
     if damage:
         raise damage

@@ -23,7 +23,7 @@ _MOST_BURST_PIXELS = 600_000
 # Three of x264's longest stretches. With fewer, threads would stand idle at the video's end.
 _LEAST_FRAMES_PER_THREAD = 750
 # A stretch waits in memory for its turn. As JPEG, this is about 25 MB.
-_MOST_STRETCH_PIXELS = 64_000_000
+_USUAL_STRETCH_PIXELS = 64_000_000
 
 
 def stored_frames(
@@ -55,8 +55,8 @@ def _by_stretches(
         return list(_stored(in_bursts(video.decode(stretch), lambda _: video.size), options))
 
     with contextlib.closing(DividedVideo(path)) as video:
-        most = _MOST_STRETCH_PIXELS // math.prod(Placement.plan(video.size, options).output)
-        stretches = video.stretches(windows.chooser(), most)
+        usual = _USUAL_STRETCH_PIXELS // math.prod(Placement.plan(video.size, options).output)
+        stretches = video.stretches(windows.chooser(), usual)
         # Decoding in one go loses a stretch's last frames if the next starts with damage.
         held: list[tuple[int, Stored]] = []
         with contextlib.closing(ordered_map(store, stretches, threads)) as results:

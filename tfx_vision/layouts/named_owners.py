@@ -1,36 +1,49 @@
 """Patients and subjects that paths name outright, as in `ill/patient_7/series_12/0.png`."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.schemas.options import Options
 
 # BIDS writes `sub-07`.
-_OWNER = re.compile(
-    r"(?<![a-z])(patient|subject|participant|case|sub(?=-))(?:[-_ ]?id)?[-_ ]?(\d+)"
-)
+_OWNER = re.compile(r"(?<![a-z])(patient|subject|participant|sub(?=-))(?:[-_ ]?id)?[-_ ]?(\d+)")
+
+
+def _owner_in(name: str) -> str | None:
+    named = _OWNER.search(name.lower())
+    return f"{named[1]} {int(named[2])}" if named else None
 
 
 def group_by_named_owner(items: Sequence[Item], options: Options, found: Findings) -> None:
     """It only joins groups, so whatever else stays together still does."""
-    by_group, by_class = defaultdict(set), defaultdict(set)
-    for item in items:
-        # A dataset's own splits may each count their patients from 1.
-        is_drawn = options.splits or item.split in (None, "train")
-        if is_drawn and (named := _OWNER.search(item.id.lower())):
-            owner = f"{named[1]} {int(named[2])}"
-            by_group[item.group].add(owner)
-            by_class[item.data if isinstance(item.data, str) else None].add(owner)
-    # A single owner could not be split. In face recognition, each class is one person.
-    if all(len(owners) == 1 for owners in by_class.values()):
+    # In face recognition, eval needs other pictures of the same people.
+    if found.owners or any(map(_owner_in, found.classes_seen)):
         return
+    # A dataset's own splits may each count their patients from 1.
+    drawn = (item for item in items if options.splits or item.split in (None, "train"))
+    owned = [(item, owner) for item in drawn if (owner := _owner_in(item.id))]
+    by_class, by_group = defaultdict(set), defaultdict(set)
+    for item, owner in owned:
+        by_class[_class_of(item)].add(owner)
+    for item, owner in owned:
+        # A class with one owner could otherwise end up outside training.
+        if len(by_class[_class_of(item)]) > 1:
+            by_group[item.group].add(owner)
     joined = {group: owners.pop() for group, owners in by_group.items() if len(owners) == 1}
+    sizes = Counter(joined[item.group] for item in items if item.group in joined)
+    # A number that half of all share is a year, or a count that starts anew in each folder.
+    if not sizes or 2 * max(sizes.values()) >= len(items):
+        return
     for item in items:
         item.group = joined.get(item.group, item.group)
-    if len(set(joined.values())) < len(joined):
+    if len(sizes) < len(joined):
         found.notes.append(
-            f"All that is named for {min(joined.values())} stays in one split, and so for the "
-            "others; --group-by says otherwise."
+            f"All that is named for one person, such as {min(sizes)}, stays in one split; "
+            "--group-by gives other groups."
         )
+
+
+def _class_of(item: Item) -> str | None:
+    return item.data if isinstance(item.data, str) else None

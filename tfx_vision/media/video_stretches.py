@@ -12,6 +12,10 @@ from tfx_vision.media.video_packets import decode_whole, whole_packets
 # Types of NAL unit (ITU-T H.264, table 7-1). Nothing after an IDR picture refers to one before it.
 _IDR_SLICE, _PARAMETER_SETS = 5, (7, 8)
 _FEWEST_PACKETS, _MOST_PACKETS = 24, 600
+# Several stretches wait in memory for each thread.
+_USUAL_BYTES = 12 << 20
+# Giving up later means decoding the start again, so then a heavier stretch is borne.
+_FIRST_STRETCHES, _LATER_LEEWAY = 4, 3
 # Their packets state when frames are shown, which AVI's do not.
 _CONTAINERS = ("matroska", "mov", "flv")
 
@@ -46,16 +50,18 @@ class DividedVideo:
     def close(self) -> None:
         self._open_files.close()
 
-    def stretches(self, is_wanted: Callable[[float], bool], most_wanted: int) -> Iterator[Stretch]:
+    def stretches(self, is_wanted: Callable[[float], bool], usual_wanted: int) -> Iterator[Stretch]:
         """`is_wanted` is given each frame's time in turn."""
         container, stream = self._open_files.enter_context(open_video(self._path))
         clock = Clock(stream)
-        for packets in _cut_at_idr(container, stream):
+        for place, packets in enumerate(_cut_at_idr(container, stream)):
             frames = []
             for pts in sorted(packet.pts for packet in packets if not packet.is_discard):
                 number, seconds = clock.frames, clock.advance(float(pts * stream.time_base))
                 frames.append(_Expected(pts, number, seconds, is_wanted(seconds)))
-            if sum(frame.is_wanted for frame in frames) > most_wanted:
+            leeway = 1 if place < _FIRST_STRETCHES else _LATER_LEEWAY
+            size, wanted = sum(p.size for p in packets), sum(f.is_wanted for f in frames)
+            if size > leeway * _USUAL_BYTES or wanted > leeway * usual_wanted:
                 raise Indivisible
             yield Stretch(packets, frames)
 
@@ -96,6 +102,7 @@ def _cut_at_idr(container: Any, stream: Any) -> Iterator[list[Any]]:
         raise Indivisible
     length_bytes = 1 + (configuration[4] & 3)
     stretch: list[Any] = []
+    size = 0
     for packet in whole_packets(container, stream):
         units = list(_units(memoryview(packet), length_bytes))
         kinds = [unit[0] & 31 for unit in units]
@@ -106,10 +113,12 @@ def _cut_at_idr(container: Any, stream: Any) -> Iterator[list[Any]]:
         )
         if _IDR_SLICE in kinds and len(stretch) >= _FEWEST_PACKETS:
             yield stretch
-            stretch = []
-        if changes_parameters or packet.pts is None or len(stretch) == _MOST_PACKETS:
+            stretch, size = [], 0
+        is_too_long = len(stretch) == _MOST_PACKETS or size > _LATER_LEEWAY * _USUAL_BYTES
+        if changes_parameters or packet.pts is None or is_too_long:
             raise Indivisible
         stretch.append(packet)
+        size += packet.size
     yield stretch
 
 
