@@ -1,6 +1,5 @@
 """The package as users install it, away from the checkout: the demo, and Kubeflow's steps."""
 
-import graphlib
 import json
 import os
 import pkgutil
@@ -117,58 +116,9 @@ def test_each_kubeflow_step_runs_from_its_own_container_command(installed, tmp_p
     spec = pipelines.compile_pipeline(
         "boxes", source, tmp_path / "out", container_image="unused", train_steps=2
     )
-    steps, made = spec["root"]["dag"]["tasks"], {}
-    for name in graphlib.TopologicalSorter(
-        {name: step.get("dependentTasks", []) for name, step in steps.items()}
-    ).static_order():
-        inputs, folder = steps[name].get("inputs", {}), tmp_path / "out/pipeline/run" / name
-        outputs = {
-            key: {
-                "artifacts": [
-                    {
-                        "name": f"{name}/{key}",
-                        "uri": str(folder / key),
-                        "type": output["artifactType"],
-                    }
-                ]
-            }
-            for key, output in spec["components"][name]
-            .get("outputDefinitions", {})
-            .get("artifacts", {})
-            .items()
-        }
-        links = {
-            key: link["taskOutputArtifact"] for key, link in inputs.get("artifacts", {}).items()
-        }
-        request = {
-            "inputs": {
-                "parameterValues": {
-                    key: value["runtimeValue"]["constant"]
-                    for key, value in inputs.get("parameters", {}).items()
-                },
-                "artifacts": {
-                    key: made[link["producerTask"], link["outputArtifactKey"]]
-                    for key, link in links.items()
-                },
-            },
-            "outputs": {"artifacts": outputs, "outputFile": str(folder / "executor_output.json")},
-        }
-        container = spec["deploymentSpec"]["executors"][f"{name}_executor"]["container"]
-        call(
-            sys.executable,
-            *container["command"][1:],
-            *(json.dumps(request) if a == "{{$}}" else a for a in container["args"]),
-            **installed,
-        )
-        for key, written in (
-            json.loads((folder / "executor_output.json").read_text()).get("artifacts", {}).items()
-        ):
-            made[name, key] = {
-                "artifacts": [outputs[key]["artifacts"][0] | written["artifacts"][0]]
-            }
-    model = tf.saved_model.load(
-        str(tmp_path / "out/pipeline/run/VisionTrainer/model/Format-Serving")
-    )
+    saved, root = write(tmp_path / "spec.json", json.dumps(spec)), tmp_path / "out/pipeline/run"
+    call(sys.executable, ROOT / "tests/containers.py", saved, root, **installed)
+    model = tf.saved_model.load(str(root / "VisionTrainer/model/Format-Serving"))
     picture = next((tmp_path / "raw/images").iterdir()).read_bytes()
     assert model.signatures["serving_default"](image=tf.constant([picture]))["boxes"].shape == (
         1,

@@ -12,6 +12,7 @@ from tests.support import contents, numbered, python, records, write
 from tfx_vision.conversion import shards, worker
 from tfx_vision.conversion.workspace import Workspace
 from tfx_vision.samples.files import save_video
+from tfx_vision.samples.tasks import write_sample
 
 
 @pytest.fixture
@@ -31,10 +32,9 @@ def converted(monkeypatch):
     return seen
 
 
-def test_twenty_kills_lose_and_duplicate_nothing(sample, tmp_path):
-    assert python(
-        "from tests.killer import main; main()", sample("triplets")[0], tmp_path
-    ).split() == ["20"]
+def test_twenty_kills_lose_and_duplicate_nothing(tmp_path):
+    source = write_sample("triplets", tmp_path / "raw", count=12, frames=18)
+    assert python("from tests.killer import main; main()", source, tmp_path).split() == ["20"]
 
 
 def test_a_rerun_converts_only_about_what_changed(videos, tmp_path, converted):
