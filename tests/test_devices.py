@@ -159,3 +159,10 @@ def test_two_devices_and_two_workers_train_as_one_does(sample, tmp_path):
         assert metrics["last_loss"] == pytest.approx(alone["last_loss"], rel=1e-3)
         assert metrics["eval"] == pytest.approx(alone["eval"], rel=1e-3)
     assert "serving_default" in tf.saved_model.load(str(tmp_path / "workers" / "model")).signatures
+
+
+def test_a_triplets_target_is_on_the_scale_that_the_layer_gives_its_inputs(sample):
+    _, dataset = sample("triplets")
+    _, target, _ = next(iter(tfx_vision.keras_input(dataset, "eval", 2, normalize=False)))
+    (stored, *_) = batches(dataset, split="eval", batch_size=2, normalize=False)
+    np.testing.assert_allclose(target, stored["frameT"] / 255, atol=1e-6)

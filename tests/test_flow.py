@@ -253,3 +253,10 @@ def test_kittis_folders_may_include_validation(convert, raw):
             name = f"image_2/00000{number}_{frame}.png"
             save_image(raw / base / name, photo(frame + 2 * number, (8, 8)))
     assert ids(convert("flow", raw), "eval") == ["validation/image_2/000001_10.png"]
+
+
+def test_datasets_with_clips_of_two_lengths_are_read_whole(convert, raw):
+    for length in (2, 4):
+        save_video(raw / str(length) / f"{length}.mp4", numbered(4))
+    datasets = [convert("flow", raw / str(length), clip_length=length) for length in (2, 4)]
+    assert [example["frame_mask"].sum() for example in examples(datasets)] == [2, 2, 4]

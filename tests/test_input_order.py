@@ -172,6 +172,35 @@ def test_datasets_that_put_one_example_on_both_sides_are_refused(convert, raw):
     assert len(examples([monday, namesakes])) == 2
 
 
+def test_a_leak_through_a_list_or_another_folder_is_refused(convert, raw):
+    for seed in range(12):
+        save_image(raw / "a" / "jan" / f"{seed}.png", photo(seed))
+    save_image(raw / "b" / "other.png", photo(12))
+    drawn = convert("classification", raw)
+    write(raw / "val.txt", ids(drawn, "train")[0])
+    listed = convert("classification", raw)
+    (raw / "a" / "jan").rename(raw / "a" / "moved")
+    write(raw / "val.txt", ids(drawn, "train")[0].replace("jan", "moved"))
+    for other in (listed, convert("classification", raw)):
+        with pytest.raises(tfx_vision.DataError, match="trains on"):
+            tfx_vision.input_fn([drawn, other])
+
+
+def test_blank_pictures_of_one_name_are_no_leak(convert, raw):
+    for delivery, split, other in (("mon", "train", "val"), ("tue", "val", "train")):
+        save_image(raw / delivery / split / "a/1.png", np.zeros((48, 64, 3), np.uint8))
+        save_image(raw / delivery / other / "a/2.png", photo(len(split)))
+    assert len(examples([convert("classification", raw / day) for day in ("mon", "tue")])) == 2
+
+
+def test_a_weight_from_a_users_augmentation_is_kept_and_padding_still_has_none(sixteen):
+    def halve(example, _):
+        return example | {"weight": 0.5}
+
+    (batch,) = batches(sixteen, batch_size=17, augment=[halve])
+    assert batch["weight"].tolist() == [0.5] * 16 + [0]
+
+
 def test_a_sample_of_large_datasets_still_shows_their_leak(convert, raw, monkeypatch):
     for seed in range(200):
         save_image(raw / "a" / f"{seed}.png", photo(seed, (8, 8)))
@@ -214,6 +243,9 @@ def test_a_users_augmentation_gets_a_seed_for_each_example(sixteen):
         ({"batch_size": 0}, "batch_size=0"),
         ({"size": 224}, r"\(height, width\)"),
         ({"augment": ["blur"]}, "resized_crop"),
+        ({"augment": {"flip": False}}, "is not an augmentation"),
+        ({"augment": [["crop", "flip"]]}, "is not an augmentation"),
+        ({"augment": lambda example, _: {"label": example["label"]}}, "leaves out 'image'"),
         ({"pad_to": (4, 4)}, "min_area"),
         ({"normalize": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))}, "Multiply both by 255"),
         ({"batch_size": 3, "input_context": tf.distribute.InputContext(2, 0, 2)}, "2 replicas"),
@@ -222,6 +254,14 @@ def test_a_users_augmentation_gets_a_seed_for_each_example(sixteen):
 def test_mistakes_are_explained_up_front(sixteen, options, message):
     with pytest.raises(tfx_vision.UsageError, match=message):
         tfx_vision.input_fn(sixteen, **options)
+
+
+def test_an_augmentation_that_returns_nothing_is_named(sixteen):
+    def forgetful(example, seed):
+        pass
+
+    with pytest.raises(TypeError, match="forgetful returns NoneType"):
+        tfx_vision.input_fn(sixteen, augment=forgetful)
 
 
 def test_s3_is_refused_plainly():

@@ -8,6 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfx_vision.errors import UsageError
+from tfx_vision.inputs.augmenting import Augment, Augmentation, apply_own, chosen_steps
 from tfx_vision.inputs.cache import PictureCache
 from tfx_vision.inputs.draws import Draws
 from tfx_vision.inputs.fetching import Share, fetch, usual_run
@@ -20,9 +21,6 @@ from tfx_vision.inputs.selection import Selection, custom_config
 from tfx_vision.machine import reuse_freed_pictures, usable_cores
 from tfx_vision.schemas.fields import SOURCE_ID
 from tfx_vision.schemas.options import Size, known_split
-
-Augmentation = Callable[[Batch, tf.Tensor], Batch]
-Augment = bool | str | Augmentation | Iterable[str | Augmentation] | None
 
 _FOR_EVER = 2**62
 
@@ -86,7 +84,7 @@ def input_fn(
     reader = open_reader(dataset, split, size, crop, **task_options)
     require_no_leak([part for part, _ in reader.data.parts])
     training = is_training(split, training)
-    steps, functions = _augmentations(training if augment is None else augment, reader)
+    steps, functions = chosen_steps(training if augment is None else augment, reader)
     scaling = (
         None
         if normalize is False
@@ -107,6 +105,11 @@ def input_fn(
     examples = _examples(chunks, reader, steps, functions, cache, threads)
     batches = examples.batch(share.per_replica, drop_remainder=True)
     if scaling:
+        if lost := [key for key in reader.images if key not in batches.element_spec]:
+            raise UsageError(
+                f"An augmentation leaves out {lost[0]!r}. Return the whole example: "
+                "example | {key: changed}"
+            )
         if any(batches.element_spec[key].dtype != tf.uint8 for key in reader.images):
             raise UsageError(
                 "An augmentation returns pixels that are not uint8, so their scale is unknown. "
@@ -152,7 +155,9 @@ def _examples(
     def finish(*passed: tf.Tensor) -> Batch:
         example, marks, seeds = hoisted.for_example(*passed)
         for function, seed in zip(functions, seeds, strict=True):
-            example = dict(function(example, seed))
+            example = apply_own(function, example, seed)
+        if "weight" in example:
+            marks = marks | {"weight": marks["weight"] * tf.cast(example["weight"], tf.float32)}
         return example | marks
 
     hoisted = Hoisted(prepare, chunks.element_spec)
@@ -183,19 +188,3 @@ def _require_whole(**values: tuple[Any, int]) -> None:
     for name, (value, least) in values.items():
         if value is not None and not (hasattr(value, "__index__") and least <= value < _FOR_EVER):
             raise UsageError(f"{name}={value!r} should be a whole number of at least {least}")
-
-
-def _augmentations(augment: Augment, reader: Reader) -> tuple[set[str], list[Augmentation]]:
-    if isinstance(augment, bool) or augment is None:
-        return set(reader.usual_steps if augment else ()), []
-    if callable(augment):
-        return set(reader.usual_steps), [augment]
-    wanted = [augment] if isinstance(augment, str) else list(augment)
-    steps = {step for step in wanted if isinstance(step, str)}
-    if unknown := sorted(steps - {"usual", *reader.steps}):
-        raise UsageError(
-            f"{unknown[0]!r} is not an augmentation of this task. It has: {', '.join(reader.steps)}"
-        )
-    return steps | set(reader.usual_steps if "usual" in steps else ()), [
-        f for f in wanted if callable(f)
-    ]

@@ -11,6 +11,8 @@ from tfx_vision.media.geometry import Array, resize
 
 # Of a sketch's 256. A resized or recompressed copy differs in a few, and other pictures in half.
 NEAR_BITS = 24
+# Below this contrast, a picture's sketch is noise, or all zeros.
+SKETCHABLE_FROM = 4.0
 
 _THUMBNAIL = (32, 32)
 _SMALL_PIXELS = 128 * 128

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfx_vision.media.geometry import Array
-from tfx_vision.media.measures import NEAR_BITS
+from tfx_vision.media.measures import NEAR_BITS, SKETCHABLE_FROM
 from tfx_vision.schemas.fields import BRIGHTNESS, CLASS_IDS, CONTRAST, SKETCH
 from tfx_vision.schemas.manifest import Labels
 from tfx_vision.validation.anomalies import Anomaly
 from tfx_vision.validation.facts import Facts
 
 _BLANK_BELOW = 1.0
-# A nearly flat picture's sketch is noise, or all zeros.
-_SKETCHABLE_FROM = 4.0
 _CANDIDATES_PER_BAND = 64
 _BITS_SET = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(
     axis=1, dtype=np.uint8
@@ -121,7 +119,7 @@ def _nearest(queries: Array, references: Array) -> tuple[Array, Array]:
 
 def near_duplicates(train: Facts, other: Facts) -> Iterator[Anomaly]:
     theirs, ours = (
-        np.flatnonzero(facts.values(CONTRAST) >= _SKETCHABLE_FROM) for facts in (train, other)
+        np.flatnonzero(facts.values(CONTRAST) >= SKETCHABLE_FROM) for facts in (train, other)
     )
     best, distance = _nearest(other.values(SKETCH)[ours], train.values(SKETCH)[theirs])
     near = distance <= NEAR_BITS

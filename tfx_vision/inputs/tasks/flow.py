@@ -37,11 +37,12 @@ class FlowReader(Reader):
         pad_to: Size | None = None,
     ) -> None:
         super().__init__(data, size, crop)
-        options = cast(FlowOptions, data.first.options)
-        self.frames = (
-            options.frames_per_clip(data.first.manifest.layout) if frames is None else frames
+        longest = max(
+            cast(FlowOptions, dataset.options).frames_per_clip(dataset.manifest.layout)
+            for dataset, _ in data.parts
         )
-        self._dtype = tf.as_dtype(options.flow_dtype)
+        self.frames = longest if frames is None else frames
+        self._dtype = tf.as_dtype(cast(FlowOptions, data.first.options).flow_dtype)
         self._pad_to = checked_size("pad_to", pad_to)
         if self.frames < 2:
             raise UsageError(f"frames={frames!r} should be at least 2")

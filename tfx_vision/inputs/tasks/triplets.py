@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tfx_vision.inputs.decoding import Parsed
 from tfx_vision.inputs.draws import Draws
+from tfx_vision.inputs.normalization import PRESETS, normalized
 from tfx_vision.inputs.reader import Batch, Reader
 from tfx_vision.inputs.scalars import branch
 from tfx_vision.inputs.view import View
@@ -50,6 +51,9 @@ class TripletReader(Reader):
 
     def supervised(self, batch: Batch) -> tuple[Any, tf.Tensor, tf.Tensor]:
         target = batch["frameT"]
+        if target.dtype == tf.uint8:
+            # No layer of the model sees the target, so it is scaled here as the inputs will be.
+            target = normalized(target, PRESETS[self.normalization])
         weight = tf.reshape(batch["weight"], [-1] + [1] * (target.shape.rank - 2))
         return (
             {name: batch[name] for name in self.served},
