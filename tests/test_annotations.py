@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tfx_vision
-from tests.support import examples, ids, photo, pixels, records, write
+from tests.support import examples, ids, photo, picture_table, pixels, reasons, records, write
 from tfx_vision.samples.files import save_image
 
 CLEAN = (
@@ -274,6 +274,33 @@ def test_centres_headed_as_corners_are_refused_until_named(convert, images):
     for columns, lefts in (("cx=x,cy=y", [0, 0.375]), ("x=x,y=y", [0.25, 0.625])):
         (record,) = records(convert("boxes", table, columns=columns))
         assert record["image/object/bbox/xmin"][:2] == lefts
+
+
+def test_centres_in_pixels_are_refused_too_and_corners_are_not(convert, raw):
+    source = picture_table(raw, "label,x,y,width,height", [f"{n},dog,5,5,6,6" for n in range(4)])
+    with pytest.raises(tfx_vision.UsageError, match=r"4 of 4 boxes.*--columns cx=x,cy=y"):
+        convert("boxes", source)
+    source = picture_table(raw, "label,x,y,width,height", [f"{n},dog,2,2,6,6" for n in range(4)])
+    assert records(convert("boxes", source))[0]["image/object/bbox/xmin"] == [0.25]
+
+
+def test_label_studios_turned_box_is_stored_as_the_upright_one_around_it(convert, raw):
+    save_image(raw / "a.png", photo(0, (40, 80)))
+    header = "image,rectanglelabels,x,y,width,height,rotation,original_width,original_height"
+    source = write(raw / "a.csv", f"{header}\na.png,['dog'],50,25,25,12.5,90,80,40")
+    (record,) = records(convert("boxes", source, max_reject_fraction=0))
+    edges = [record[f"image/object/bbox/{edge}"][0] for edge in ("xmin", "ymin", "xmax", "ymax")]
+    assert record["image/object/class/text"] == [b"dog"]
+    # 20 wide and 5 high from (40, 10), and a quarter turn clockwise about that point.
+    np.testing.assert_allclose(np.multiply(edges, [80, 40] * 2), [35, 10, 40, 30], atol=1e-4)
+
+
+def test_a_box_with_another_tools_angle_is_rejected_until_its_columns_are_named(convert, raw):
+    source = picture_table(raw, "label,cx,cy,w,h,angle", ["0,dog,4,4,2,4,0", "1,dog,4,4,2,4,1.57"])
+    (reason,) = reasons(convert("boxes", source)).values()
+    assert "turned by 1.57" in reason
+    columns = reason.split("--columns ")[1].split()[0]
+    assert len(records(convert("boxes", source, columns=columns, max_reject_fraction=0))) == 2
 
 
 def test_class_folders_take_ids_from_sorted_names(convert, raw):

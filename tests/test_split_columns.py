@@ -1,7 +1,7 @@
 import pytest
 
 import tfx_vision
-from tests.support import picture_table, reasons, records
+from tests.support import ids, picture_table, reasons, records, write
 
 
 def table(raw, header, cells):
@@ -18,6 +18,9 @@ def numbers(dataset, split):
     [
         ("data set", "train", "valid", "eval"),
         ("Usage", "Training", "Test", "test"),
+        ("data_split", "train", "dev", "eval"),
+        ("Usage", "Training", "PrivateTest", "test"),
+        ("partition", "0", "2", "test"),
         ("is_valid", "False", "True", "eval"),
         ("test", "0", "1", "test"),
         ("is_test", "no", "YES", "test"),
@@ -65,3 +68,13 @@ def test_of_two_such_columns_neither_is_guessed(convert, raw):
 def test_a_repeated_header_names_the_file(convert, raw):
     with pytest.raises(tfx_vision.DataError, match=r"a\.csv has two columns named split"):
         convert("classification", table(raw, "split,Split", ["train,val"]))
+
+
+def test_a_thumbnail_row_may_end_in_its_split(convert, raw):
+    splits = ["train", "val", "Test", "train"]
+    picture_table(raw, "unused", [f"{number},x" for number in range(4)])
+    rows = [f"{number}.png;(2, 2);[1, 1, 5, 5];{split}" for number, split in enumerate(splits)]
+    source = write(raw / "rows.txt", "\n".join(["path;dims;box;split", *rows]))
+    for options in ({}, {"split_column": "split"}):
+        dataset = convert("thumbnails", source, max_reject_fraction=0, **options)
+        assert [ids(dataset, split)[0][0] for split in ("eval", "test")] == ["1", "2"]

@@ -160,3 +160,35 @@ def test_a_boxs_size_is_told_from_its_images(convert, raw, header, row):
     clean = picture_table(raw, "label,xmin,ymin,xmax,ymax", ["0,wren,1,2,5,4"])
     expected = records(convert("boxes", clean))
     assert records(convert("boxes", picture_table(raw, header, [f"0,{row}"]))) == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "names", "classes"),
+    [
+        ("class_id", "ann bob cy di", ["0", "1"]),
+        ("diagnosis", "ann bob ann cy", ["0", "1"]),
+        ("class_id", "cat dog cat dog", ["cat", "dog"]),
+    ],
+)
+def test_a_name_column_gives_the_classes_only_if_it_names_them(
+    convert, raw, header, names, classes
+):
+    rows = [f"{number},{name},{number % 2}" for number, name in enumerate(names.split())]
+    dataset = convert("classification", picture_table(raw, f"name,{header}", rows))
+    assert dataset.class_names == classes
+
+
+def test_a_row_that_says_its_class_is_absent_is_no_label(convert, raw):
+    rows = ["0,cat,1", "0,dog,0", "1,cat,0.0", "2,dog,1.0"]
+    source = picture_table(raw, "LabelName,Confidence", rows)
+    found = records(convert("classification", source, max_reject_fraction=0))
+    assert [(r["source/id"], r["image/class/text"]) for r in found] == [
+        (b"0.png", b"cat"),
+        (b"2.png", b"dog"),
+    ]
+
+
+def test_ids_find_pictures_of_any_type(convert, raw):
+    source = picture_table(raw, "label", ["0,cat"])
+    (raw / "0.png").rename(raw / "0.tif")
+    assert records(convert("classification", source))[0]["source/id"] == b"0.tif"

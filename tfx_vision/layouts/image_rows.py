@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from tfx_vision.errors import BadItem, UsageError
+from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item, image_group, own_split
 from tfx_vision.layouts.folder_groups import group_by_folder, groups_within_classes
 from tfx_vision.layouts.owner_column import LabelsOf, OwnerColumn
 from tfx_vision.layouts.split_column import find_split_column
 from tfx_vision.layouts.tables import Table, names_image, plain, table_file
 from tfx_vision.layouts.tree import Entry, Tree, join
+from tfx_vision.media.images import IMAGE_SUFFIXES
 from tfx_vision.schemas.options import AnnotationOptions
+
+_LIKELY_SUFFIXES = tuple(
+    dict.fromkeys(["", ".jpg", ".jpeg", ".png", ".tif", *sorted(IMAGE_SUFFIXES)])
+)
 
 
 class ImageRows:
@@ -32,16 +37,21 @@ class ImageRows:
         self._split = find_split_column(table, options.split_column) if table else None
         if self._split:
             found.notes.append(f"Column {self._split.header} gives the table's splits.")
-        elif options.split_column:
-            raise UsageError(f"{tree.path} has no header, so leave --split-column out.")
 
-    def add(self, line: int, written: str, row: object, cells: Sequence[str] = ()) -> None:
+    def add(
+        self,
+        line: int,
+        written: str,
+        row: object,
+        cells: Sequence[str] = (),
+        split: str | None = None,
+    ) -> None:
         """Appends `row` to the image's `Item.data`. Raises BadItem if the image is not there."""
         entry = self._entries.get(written) or self._entries.setdefault(
             written, self._locate(written)
         )
         group = image_group(entry.name) if self._group is None else cells[self._group]
-        split = self._split.read(cells) if self._split else own_split(entry.name)
+        split = self._split.read(cells) if self._split else split or own_split(entry.name)
         if not group:
             raise BadItem("has nothing in the --group-by column; fill it in")
         if entry.name not in self._items:
@@ -81,5 +91,5 @@ class ImageRows:
 
     def _find(self, name: str) -> Entry | None:
         # Open Images and Kaggle give ids without a suffix.
-        suffixes = ("",) if names_image(name) else ("", ".jpg", ".jpeg", ".png")
+        suffixes = ("",) if names_image(name) else _LIKELY_SUFFIXES
         return next(filter(None, (self._images.find(name + suffix) for suffix in suffixes)), None)

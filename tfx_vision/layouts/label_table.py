@@ -9,6 +9,7 @@ from tfx_vision.errors import BadItem
 from tfx_vision.layouts import tables
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.image_rows import ImageRows
+from tfx_vision.layouts.label_column import settle_label_column
 from tfx_vision.layouts.tables import Columns, Table
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.media.images import IMAGE_SUFFIXES
@@ -41,8 +42,13 @@ def _by_shape(cells: list[str]) -> Columns | None:
 def scan(tree: Tree, options: ClassificationOptions, found: Findings) -> Iterator[Item]:
     """`Item.data` is the class name."""
     table = Table(tables.table_file(tree), _by_header, _by_shape, "Head the columns path and label")
-    rows = ImageRows(tree, options, found, table)
+    settle_label_column(table, found)
+    rows, confidence = ImageRows(tree, options, found, table), table.place_of(["confidence"])
     for line, cells in table.rows(found):
+        # In Open Images, such a row says that the class is absent.
+        if confidence is not None and tables.class_name(cells[confidence], False) == "0":
+            found.counts["rows with a confidence of 0 left out"] += 1
+            continue
         try:
             label = tables.class_name(cells[table.columns["label"]], bool(options.classes))
             rows.add(line, cells[table.columns["path"]], label, cells)

@@ -14,6 +14,10 @@ _USUAL_HEADERS = ("split", "set", "subset")
 # A bare `train` or `valid` may be a class or a verdict.
 _FLAG_HEADER = re.compile(r"(?:is|(?=test))(\w+?)(?:image|set)?")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# As a folder's name, these could be anything. The last two are FER-2013's.
+_CELL_NAMES = {"dev": "eval", "holdout": "test", "publictest": "eval", "privatetest": "test"}
+# CelebA's.
+_PARTITIONS = {"0": "train", "1": "eval", "2": "test"}
 
 
 class SplitColumn(NamedTuple):
@@ -30,6 +34,10 @@ class SplitColumn(NamedTuple):
         )
 
 
+def split_in_cell(cell: str) -> str | None:
+    return known_split(cell) or _CELL_NAMES.get(cell.lower())
+
+
 def find_split_column(table: Table, name: str | None) -> SplitColumn | None:
     """The one that the user names; one with a usual header; or one whose cells name splits."""
     place = table.place_of([plain(name)] if name else _USUAL_HEADERS)
@@ -38,7 +46,7 @@ def find_split_column(table: Table, name: str | None) -> SplitColumn | None:
         place = headers.index(name)
     if place is not None:
         header = headers[place]
-        return SplitColumn(header, place, _flag(header) or (_any_name if name else known_split))
+        return SplitColumn(header, place, _flag(header) or (_any_name if name else split_in_cell))
     if name:
         raise UsageError(f"{table.path} has no column {name!r}. It has: {', '.join(headers)}")
     found = list(_by_content(table))
@@ -57,7 +65,7 @@ def _headers(table: Table) -> list[str]:
 def _by_content(table: Table) -> Iterator[SplitColumn]:
     """A few cells may be wrong; their rows are then rejected. Other columns soon drop out."""
     tallies = {
-        SplitColumn(header, place, _flag(header) or known_split): Counter[str | None]()
+        SplitColumn(header, place, _flag(header) or split_in_cell): Counter[str | None]()
         for place, header in enumerate(_headers(table))
         if place not in table.columns.values()
     }
@@ -77,6 +85,8 @@ def _by_content(table: Table) -> Iterator[SplitColumn]:
 
 def _flag(header: str) -> Callable[[str], str | None] | None:
     """For fastai's `is_valid` and its like."""
+    if header == "partition":
+        return lambda cell: _PARTITIONS.get(cell) or split_in_cell(cell)
     match = _FLAG_HEADER.fullmatch(header)
     if not (split := match and known_split(match[1])):
         return None

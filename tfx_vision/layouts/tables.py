@@ -30,6 +30,8 @@ _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 # Three zeros may be thousands, as on a banknote.
 _WHOLE_FLOAT = re.compile(r"(\d+)[.,](?!000$)0+")
+# pandas saves Label Studio's list of one class so.
+_LIST_OF_ONE = re.compile(r"""\[['"]([^'"]+)['"]\]""")
 # What pandas, R, Excel and databases write in a cell that has no value.
 _NO_VALUE = frozenset({"", "NaN", "nan", "NA", "<NA>", "N/A", "#N/A", "NULL", "null"})
 
@@ -58,8 +60,8 @@ def class_name(cell: str, as_written: bool) -> str:
     """A column of ids with one gap is saved as floats. Empty if the cell has no value."""
     if as_written:
         return cell
-    if whole := _WHOLE_FLOAT.fullmatch(cell):
-        return whole[1]
+    if inner := _WHOLE_FLOAT.fullmatch(cell) or _LIST_OF_ONE.fullmatch(cell):
+        return inner[1]
     return cell if has_value(cell) else ""
 
 

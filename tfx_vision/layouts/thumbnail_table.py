@@ -8,6 +8,7 @@ from tfx_vision.errors import BadItem
 from tfx_vision.layouts import tables
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.image_rows import ImageRows
+from tfx_vision.layouts.split_column import split_in_cell
 from tfx_vision.layouts.text import read_lines
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.schemas.tasks.thumbnails import ThumbnailOptions
@@ -40,6 +41,14 @@ def _first_cell(text: str) -> list[str]:
     """And the rest of the row."""
     match = _ROW.fullmatch(text)
     return [part.strip() for part in match.groups() if part is not None] if match else [text, ""]
+
+
+def _split(rest: str, options: ThumbnailOptions) -> str | None:
+    """From a further cell, wherever it stands."""
+    split = next(filter(None, map(split_in_cell, re.findall(r"\w+", rest))), None)
+    if options.split_column and not split:
+        raise BadItem("names no split; end the row in train, eval or test")
+    return split
 
 
 def _require_order(header: str, options: ThumbnailOptions, path: str) -> None:
@@ -76,7 +85,7 @@ def scan(tree: Tree, options: ThumbnailOptions, found: Findings) -> Iterator[Ite
                     "has a box that is reversed or has no area; correct or remove the row"
                 )
             dims = (first, second) if options.dims_order == "hw" else (second, first)
-            rows.add(line, path, (dims, (y1, x1, y2, x2)))
+            rows.add(line, path, (dims, (y1, x1, y2, x2)), split=_split(rest, options))
         except BadItem as error:
             found.reject(file.path, str(error), line)
     return rows.items()
