@@ -136,6 +136,11 @@ def test_letter_case_parts_classes_only_where_training_does(convert, raw):
     assert any("letter case are kept apart: A, a." in note for note in dataset.manifest.notes)
 
 
+def test_an_accent_as_macos_writes_it_is_the_same_class(convert, raw):
+    place(raw, ["train/caf\u00e9", "train/tea", "val/cafe\u0301"])
+    assert convert("classification", raw).class_names == ["caf\u00e9", "tea"]
+
+
 def test_every_layout_keeps_splits_that_lie_deeper(convert, raw):
     folders = {"train2017": "train", "val2017": "eval", "test2017": "test"}
     place(raw / "pairs/images", folders)

@@ -13,7 +13,9 @@ def groups(dataset):
     return {r["source/id"].decode(): r["source/group"].decode() for r in records(dataset)}
 
 
-@pytest.mark.parametrize("header", ["patient_id", "Lesion ID", "video", "subject"])
+@pytest.mark.parametrize(
+    "header", ["patient_id", "Lesion ID", "video", "subject", "Patient No", "slide_id"]
+)
 @pytest.mark.parametrize(("task", "corners"), [("classification", ""), ("boxes", ",1,1,5,5")])
 def test_no_patient_of_a_table_lands_in_two_splits(convert, raw, header, task, corners):
     rows = [f"{n},{'ab'[n % 2]},p{n // 4}{corners}" for n in range(COUNT)]
@@ -89,6 +91,7 @@ def test_two_series_of_frames_in_a_class_are_enough(convert, raw, word, count):
 
 def test_augmented_copies_stay_with_their_originals(convert, raw):
     copies = ["{}_flip.jpg", "{}_flipLR.png", "{}_Rot90_hflip.jpg", "{}_270deg.jpg", "aug_{}.jpg"]
+    copies += ["{}_blur.jpg", "{}_rotated_-15.jpg", "{}_aug_0_123.jpg", "{} - Copy.jpg"]
     expected = {f"a/{c.format(n)}": f"a/{n}.jpg" for n in (1, 12) for c in ["{}.jpg", *copies]}
     expected |= {name: name for name in ("a/black_rot_1.jpg", "a/black_rot_2.jpg", "b/1_flip.jpg")}
     for number, name in enumerate(expected):
@@ -125,6 +128,7 @@ def test_all_of_a_patient_s_or_a_recording_s_folders_are_one_group(convert, raw,
     [
         "{c}/Patient_00{owner}/series{c}{owner}{part}/a.png",
         "{c}/sub-0{owner}/run{part}.png",
+        "{c}/person{owner}_virus_{part}.png",
         "{c}/{part}_SubjectID {owner}.png",
     ],
 )
@@ -233,3 +237,25 @@ def test_a_source_that_holds_all_of_a_class_is_no_group(convert, raw):
         save_image(raw / name, photo(number, (8, 8)))
     table = write(raw / "a.csv", "".join(f"{name},{name.split('/')[1]}\n" for name in names))
     assert groups(convert("classification", table)) == {name: name for name in names}
+
+
+@pytest.mark.parametrize("name", ["clip{}_frame{}", "video{}/{}"])
+@pytest.mark.parametrize("task", ["segmentation", "thumbnails", "boxes"])
+def test_videos_stay_whole_in_vocs_folders_and_without_classes_or_objects(convert, raw, task, name):
+    names = {name.format(*divmod(number, 3)): number // 3 for number in range(21)}
+    for seed, stem in enumerate(names):
+        save_image(raw / "JPEGImages" / f"{stem}.png", photo(seed, (8, 8)))
+        save_image(raw / "SegmentationClass" / f"{stem}.png", np.ones((8, 8), np.uint8))
+    # One empty video is known by its frames' names; plain folders must be several.
+    with_cars = 6 if "frame" in name else 5
+    rows = {
+        "thumbnails": [f"JPEGImages/{stem}.png;(2, 2);[1, 1, 5, 5]" for stem in names],
+        "boxes": [
+            f"JPEGImages/{stem}.png," + (",,,," if video >= with_cars else "1,1,5,5,car")
+            for stem, video in names.items()
+        ],
+    }.get(task)
+    source = write(raw / "rows.txt", "\n".join(rows)) if rows else raw
+    found = groups(convert(task, source, max_reject_fraction=0))
+    pairs = {(names[path.partition("/")[2].partition(".")[0]], g) for path, g in found.items()}
+    assert len(found) == 21 and len(pairs) == len(set(found.values())) == 7

@@ -271,6 +271,34 @@ def test_a_test_input_needs_no_masks(convert, raw):
     assert labels(dataset, split="test") == [[255, 255]]
 
 
+@pytest.mark.parametrize(
+    ("lists", "held_out"),
+    [
+        ({"ImageSets/Segmentation/Train": "abc", "ImageSets/Segmentation/Validation": "d"}, "eval"),
+        ({"ImageSets/Segmentation/trainval": "abc", "ImageSets/Segmentation/test": "d"}, "test"),
+        ({"ImageSets/Segmentation/val": "d", "train": "az"}, "eval"),
+        ({"ImageSets/training": "abc", "splits/valid": "d"}, "eval"),
+    ],
+)
+def test_vocs_lists_are_read_as_any_others(convert, raw, lists, held_out):
+    for seed, name in enumerate("abcdz"):
+        save_image(raw / "JPEGImages" / f"{name}.png", photo(seed, (4, 4)))
+        if name != "z":
+            save_image(raw / "SegmentationClass" / f"{name}.png", np.ones((4, 4), np.uint8))
+    for path, names in lists.items():
+        write(raw / f"{path}.txt", "\n".join(names))
+    dataset = convert("segmentation", raw, max_reject_fraction=0)
+    assert (ids(dataset, held_out), len(ids(dataset))) == (["JPEGImages/d.png"], 4)
+
+
+def test_a_list_may_have_paths_from_another_machine(convert, raw):
+    for name in "ab":
+        pair(raw, row(0, 1), name, ("JPEGImages", "SegmentationClass"))
+    write(raw / "val.txt", "D:\\data\\JPEGImages\\b.png\n/data/other/a.png")
+    dataset = convert("segmentation", raw)
+    assert (ids(dataset, "eval"), len(dataset.rejects())) == (["JPEGImages/b.png"], 1)
+
+
 def test_voc_follows_its_lists(convert, raw):
     for name in ("2007_000032", "2007_000039", "2008_000002"):
         pair(raw, palette(row(15, 255)), name, ("JPEGImages", "SegmentationClass"))

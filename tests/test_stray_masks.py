@@ -24,6 +24,7 @@ def mask(seed):
         ("a/images/{}.png", "a/masks/{}.png"),
         ("a/{}.png", "a/{}_mask.png"),
         ("JPEGImages/a/{}.png", "Annotations/a/{}.png"),
+        ("JPEGImages/a/{}.png", "Annotations_unsupervised/a/{}.png"),
     ],
 )
 def test_masks_are_not_taken_for_pictures(convert, raw, task, each, image_name, mask_name):

@@ -23,6 +23,12 @@ def save_clip(path, seed):
         ("train_sharp/00{}", "train_sharp_bicubic/X4/00{}"),
         ("left/scene{}.mp4", "right/scene{}.mp4"),
         ("scene{}_cam1.mp4", "scene{}_cam2.mp4"),
+        ("2024-05-01_12-3{}-00-front.mp4", "2024-05-01_12-3{}-00-left_repeater.mp4"),
+        ("20240501_12300{}_NF.mp4", "20240501_12300{}_NR.mp4"),
+        ("talk{}_part1.mp4", "talk{}_part2.mp4"),
+        ("IMG_400{}.mp4", "IMG_E400{}.mp4"),
+        ("talk{}.mp4", "talk{} - Trim.mp4"),
+        ("talk{}.mp4", "talk{}-00.00.05.000-00.01.10.500-seg2.mp4"),
         ("480p/scene{}", "1080p/scene{}"),
         ("Archery/v_Archery_g0{}_c01", "Archery/v_Archery_g0{}_c02"),
         ("train/Archery/v_Archery_g0{}_c01.avi", "val/Archery/v_Archery_g0{}_c02.avi"),
@@ -103,3 +109,45 @@ def test_many_sequences_in_one_folder_are_drawn_apart(convert, raw, name, sequen
         save_image(raw / "frames" / f"{stem}{frame}.png", photo(number, (16, 16)))
     found = [record["source/group"] for record in records(convert("triplets", raw))]
     assert (len(found), len(set(found))) == (sequences, count)
+
+
+def save_tracks(folder, seed, track=1):
+    save_clip(folder / "img1", seed)
+    write(folder / "gt/gt.txt", "\n".join(f"{n},{track},4,4,6,6,1,1,1" for n in range(3)))
+
+
+@pytest.mark.parametrize("names", [("GX01010{}", "GX02010{}"), ("scene{}_left", "scene{}_right")])
+def test_tracking_keeps_a_recording_s_sequences_together(convert, raw, names):
+    for number in range(6):
+        save_tracks(raw / names[number % 2].format(number // 2), number)
+    found = {
+        r["source/id"].split(b"#")[0]: r["source/group"] for r in records(convert("tracking", raw))
+    }
+    first, second = ([found[name.format(n).encode()] for n in range(3)] for name in names)
+    assert first == second and len(set(first)) == 3
+
+
+@pytest.mark.parametrize("line", ["take.2", "take.2/img1/0.png"])
+def test_tracking_follows_lists(convert, raw, line):
+    for number in range(3):
+        save_tracks(raw / f"take.{number}", number)
+    write(raw / "val.txt", line)
+    dataset = convert("tracking", raw, max_reject_fraction=0)
+    assert {name.split("#")[0] for name in ids(dataset, "eval")} == {"take.2"}
+
+
+def test_boxes_in_no_track_and_tracks_without_frames_are_rejected(convert, raw):
+    save_tracks(raw / "linked", 0)
+    save_tracks(raw / "loose", 1, track=-1)
+    write(raw / "bare/gt/gt.txt", "1,1,4,4,6,6,1,1,1")
+    dataset = convert("tracking", raw)
+    assert {name.split("#")[0] for name in ids(dataset)} == {"linked"}
+    causes = sorted(reject.reason[:14] for reject in dataset.rejects())
+    assert causes == ["has no img1 fo", *["has the id -1,"] * 3]
+
+
+def test_a_camcorder_s_files_are_videos(convert, raw):
+    for seed, name in enumerate(("a.MOD", "b.TOD", "c.m2t")):
+        save_clip(raw / "clip.mp4", seed)
+        (raw / "clip.mp4").rename(raw / name)
+    assert ids(convert("triplets", raw)) == ["a.MOD#0", "b.TOD#0", "c.m2t#0"]

@@ -9,11 +9,15 @@ from collections.abc import Sequence
 from tfx_vision.layouts.base import Findings, Item
 
 _CHANGE = (
-    r"(?:aug(?:mented)?|[hv]?flip(?:ped)?(?:[-_]?(?:lr|tb|ud|h|v))?|mirror(?:ed)?"
-    r"|rot(?:ated?)?|\d+deg)"
+    r"(?:aug(?:mented)?|[hv]?flip(?:ped)?(?:[-_]?(?:lr|tb|ud|h|v))?|mirror(?:ed)?|rot(?:ated?)?"
+    r"|\d+deg|blur(?:red)?|nois[ey]|bright(?:ness)?|zoom(?:ed)?|trim(?:med)?|edited|copy)"
 )
-_HAS_CHANGE = re.compile("aug|flip|mirror|rot|deg")
-_MARKS = re.compile(rf"(?:[-_ ]{_CHANGE}(?:[-_]?\d+)?)+$|(?<![^/]){_CHANGE}\d*[-_ ](?=[^/]+$)")
+_HAS_CHANGE = re.compile("aug|flip|mirror|rot|deg|blur|nois|bright|zoom|trim|edited|copy|img_e")
+_MARKS = re.compile(
+    rf"(?:(?: - |[-_ ]){_CHANGE}\d*(?:[-_]-?\d+)*)+$|(?<![^/]){_CHANGE}\d*[-_ ](?=[^/]+$)"
+    # An iPhone keeps its edit of IMG_0001 as IMG_E0001.
+    r"|(?<=/img_)e(?=\d{4}$)"
+)
 _RENDERING = re.compile(r"(?<![^-/_ ])(?:aug(?:mented)?|png|tiff?|jpe?g|bmp)(?![^-/_ ])")
 
 

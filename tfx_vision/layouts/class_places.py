@@ -1,6 +1,7 @@
 """The split and the class that a file's folders give it."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -83,15 +84,20 @@ class _ClassFolders(Folders):
         return None
 
 
+def _folded(name: str) -> str:
+    """macOS writes an accent as a character of its own."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
 def _spelt_as_in_training(places: dict[str, Place]) -> dict[str, Place]:
     """`val/cats` is `train/Cats`, unless training itself tells the two apart."""
     spellings = defaultdict(set)
     for split, label, _ in places.values():
         if label and split == "train":
-            spellings[label.lower()].add(label)
-    usual = {lower: names.pop() for lower, names in spellings.items() if len(names) == 1}
+            spellings[_folded(label)].add(label)
+    usual = {folded: names.pop() for folded, names in spellings.items() if len(names) == 1}
     return {
-        path: place._replace(label=place.label and usual.get(place.label.lower(), place.label))
+        path: place._replace(label=place.label and usual.get(_folded(place.label), place.label))
         for path, place in places.items()
     }
 
@@ -111,7 +117,7 @@ def at_class_level(
     inner_names = {}
     for folder, label in {(entry.folder, place.label) for entry, place in images if place.label}:
         parts = folder.split("/")
-        below = parts[[part.lower() for part in parts].index(label.lower()) + 1 :]
+        below = parts[list(map(_folded, parts)).index(_folded(label)) + 1 :]
         inner_names[folder] = label, next((name for name in below if not known_split(name)), None)
     if level == "inner":
         return [

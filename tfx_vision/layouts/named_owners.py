@@ -8,7 +8,9 @@ from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.schemas.options import Options
 
 # BIDS writes `sub-07`.
-_OWNER = re.compile(r"(?<![a-z])(patient|subject|participant|sub(?=-))(?:[-_ ]?id)?[-_ ]?(\d+)")
+_OWNER = re.compile(
+    r"(?<![a-z])(patient|subject|participant|person|sub(?=-))(?:[-_ ]?id)?[-_ ]?(\d+)"
+)
 
 
 def _owner_in(name: str) -> str | None:

@@ -8,9 +8,13 @@ from tfx_vision.layouts.tables import Table, plain
 
 # Widest first: a patient has studies, and a study lesions.
 _HEADERS = (
-    "patientid", "patient", "subjectid", "subject", "participantid", "participant", "caseid",
-    "studyid", "lesionid", "videoid", "videoname", "video", "originfile",
-    "sequenceid", "seqid",
+    *(
+        person + ending
+        for person in ("patient", "subject", "participant")
+        for ending in ("id", "", "no", "num", "number", "name")
+    ),
+    "caseid", "studyid", "studyinstanceuid", "seriesinstanceuid", "slideid", "lesionid", "videoid",
+    "videoname", "video", "originfile", "sequenceid", "seqid", "personid",
 )  # fmt: skip
 _UNKNOWN = ("", "na", "nan", "none", "null", "unknown")
 

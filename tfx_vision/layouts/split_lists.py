@@ -3,10 +3,11 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.layouts.text import read_lines
 from tfx_vision.layouts.tree import Entry, Tree
@@ -18,13 +19,14 @@ _LIST_FOLDERS = (
 )  # fmt: skip
 _LIST_ENDING = re.compile(r"[_-]?(list|images)$")
 
+Lists = list[tuple[str, Entry]]
+"""Each file, after the split that it gives."""
 
-def _lists(tree: Tree) -> list[tuple[str, Entry]]:
-    # DAVIS 2016 has lists for each resolution.
-    own = [f"ImageSets/{posixpath.basename(folder)}" for folder in tree.folders("JPEGImages")]
+
+def lists_in(tree: Tree, folders: Sequence[str] = _LIST_FOLDERS) -> Lists:
     named = [
         (_LIST_ENDING.sub("", entry.stem.lower()), entry)
-        for folder in (*_LIST_FOLDERS, *own)
+        for folder in folders
         for entry in tree.children(tree.folder(folder), (".txt",))
     ]
     lists = [(split, entry) for name, entry in named if (split := known_split(name))]
@@ -33,44 +35,81 @@ def _lists(tree: Tree) -> list[tuple[str, Entry]]:
     return lists
 
 
+def _outermost_lists(tree: Tree) -> Lists:
+    for root in possible_roots(tree):
+        # DAVIS 2016 has lists for each resolution.
+        own = [f"ImageSets/{posixpath.basename(folder)}" for folder in root.folders("JPEGImages")]
+        if lists := lists_in(root, [*_LIST_FOLDERS, *own]):
+            return lists
+    return []
+
+
 def _endings(path: str) -> list[str]:
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def as_listed(tree: Tree, sources: Iterable[Item], found: Findings) -> Iterator[Item]:
-    """A line starts with a source's path, or the end of that; or it names a folder."""
-    items = list(sources)
-    outermost = filter(None, map(_lists, possible_roots(tree)))
-    if tree.file or all(item.split for item in items) or not (lists := next(outermost, [])):
-        yield from items
-        return
-    by_name, by_folder = defaultdict(list), defaultdict(list)
-    for item in items:
-        for ending in _endings(posixpath.splitext(item.id)[0]):
-            by_name[ending].append(item)
-        for ending in _endings(posixpath.dirname(item.id)):
-            by_folder[ending].append(item)
-    listed = set()
+class _Sources:
+    def __init__(self, items: Sequence[Item]) -> None:
+        self._by_name: dict[str, list[Item]] = defaultdict(list)
+        self._by_id = {item.id: item for item in items}
+        self._by_folder: dict[str, list[Item]] = defaultdict(list)
+        for item in items:
+            is_folder = len(item.files) > 1 and "#" not in item.id
+            for ending in _endings(item.id if is_folder else posixpath.splitext(item.id)[0]):
+                self._by_name[ending].append(item)
+            for ending in _endings(posixpath.dirname(item.id)):
+                self._by_folder[ending].append(item)
+
+    def named_by(self, line: str) -> list[Item]:
+        """It starts with the end of a source's path, or with more than that; or names a folder."""
+        path = line.replace("\\", "/").removeprefix("./").lstrip("/")
+        first = re.split(r"[\s,]", path)[0]
+        names = (path, posixpath.splitext(path)[0], first, posixpath.splitext(first)[0])
+        matches = self._first_named(names)
+        if not matches:
+            # A list may name each frame: `bear/1.jpg` in DAVIS 2016, `walk/img1/1.jpg` for MOT.
+            holders = self._first_named(first.rsplit("/", up)[0] for up in (1, 2))
+            matches = [item for item in holders if len(item.files) > 1]
+        if not matches:
+            if inside := self._by_folder.get(path) or self._by_folder.get(first):
+                return inside
+            matches = list(filter(None, map(self._by_id.get, _endings(first))))[:1]
+        if len({item.group for item in matches}) != 1:
+            raise BadItem(
+                f"{line} names {len(matches)} sources, not one; correct or remove the line"
+            )
+        return matches
+
+    def _first_named(self, names: Iterable[str]) -> list[Item]:
+        return next(filter(None, map(self._by_name.get, names)), [])
+
+
+def named_in(lists: Lists, items: Sequence[Item], found: Findings) -> Iterator[tuple[Item, str]]:
+    """Each with its split."""
+    sources = _Sources(items)
     for split, entry in lists:
         for line, text in read_lines(entry.file):
-            path = text.replace("\\", "/").removeprefix("./").lstrip("/")
-            first = re.split(r"[\s,]", path)[0]
-            names = (path, posixpath.splitext(path)[0], first, posixpath.splitext(first)[0])
-            matches = next(filter(None, map(by_name.get, names)), [])
-            # DAVIS 2016 lists each frame of a sequence.
-            holders = [] if matches else by_name.get(posixpath.dirname(first), [])
-            matches = matches or [each for each in holders if len(each.files) > 1]
-            inside = [] if matches else by_folder.get(path) or by_folder.get(first, [])
-            if len({item.group for item in matches}) == 1 or inside:
-                for item in matches or inside:
-                    listed.add(item.id)
-                    yield msgspec.structs.replace(item, split=split)
-            else:
-                reason = f"{text} names {len(matches)} sources, not one; correct or remove the line"
-                found.reject(entry.file.path, reason, line)
-    # Lists of only what is held out leave the rest for training.
-    rest = None if "train" in dict(lists) else "train"
+            try:
+                yield from ((item, split) for item in sources.named_by(text))
+            except BadItem as error:
+                found.reject(entry.file.path, str(error), line)
+
+
+def split_of_the_rest(lists: Lists) -> str | None:
+    """Lists of only what is held out leave the rest for training."""
+    return None if "train" in dict(lists) else "train"
+
+
+def as_listed(tree: Tree, sources: Iterable[Item], found: Findings) -> Iterator[Item]:
+    items = list(sources)
+    if tree.file or all(item.split for item in items) or not (lists := _outermost_lists(tree)):
+        yield from items
+        return
+    listed, rest = set(), split_of_the_rest(lists)
+    for item, split in named_in(lists, items, found):
+        listed.add(item.id)
+        yield msgspec.structs.replace(item, split=split)
     for item in items:
         if item.id in listed:
             continue

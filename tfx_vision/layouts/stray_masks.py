@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from tfx_vision import storage
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings
-from tfx_vision.layouts.segmentation.pair_folders import sides_in_folders
+from tfx_vision.layouts.segmentation.pair_folders import folders_named_as_masks, sides_in_folders
 from tfx_vision.layouts.segmentation.pairing import MASK_ENDINGS
 from tfx_vision.layouts.tree import Entry, Tree
 from tfx_vision.limits import MAX_RECORD_BYTES
-from tfx_vision.media.images import decode_image
+from tfx_vision.media.images import IMAGE_SUFFIXES, decode_image
 
 _ENDING = re.compile(rf"[_.-]({MASK_ENDINGS})([_-]?\d+)?\.\w+$", re.IGNORECASE)
 _PROBES = 5
@@ -30,10 +30,17 @@ def stray_masks(tree: Tree, pictures: Sequence[Entry], found: Findings) -> set[E
             if image := by_stem.get(_ENDING.sub("", entry.name)):
                 images.append(image)
                 masks.append(entry)
-    if not (masks and _flat_share(masks) > max(_FLAT_SHARE, (1 + _flat_share(images)) / 2)):
-        return set()
-    found.counts["masks beside the pictures left out"] += len(set(masks))
-    return set(masks)
+    strays = set(masks) if _are_far_flatter(masks, images) else set()
+    for folders in folders_named_as_masks(tree):
+        images, masks = (list(tree.files(IMAGE_SUFFIXES, folder)) for folder in folders)
+        if not strays.issuperset(masks) and _are_far_flatter(masks, images):
+            strays.update(masks)
+    found.counts["masks beside the pictures left out"] += len(strays)
+    return strays
+
+
+def _are_far_flatter(masks: Sequence[Entry], images: Sequence[Entry]) -> bool:
+    return bool(masks) and _flat_share(masks) > max(_FLAT_SHARE, (1 + _flat_share(images)) / 2)
 
 
 def _flat_share(entries: Sequence[Entry]) -> float:

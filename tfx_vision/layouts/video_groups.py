@@ -15,13 +15,15 @@ HMDB51_TAGS = re.compile(r"_[a-z]_[cn]m_np\d+_[a-z]+_[a-z]+_\d+$")
 _KINETICS_CLIP = re.compile(r"([\w-]{11})_(\d{6})_(\d{6})", re.ASCII)
 # Further apart, the two numbers are a date and a time.
 _LONGEST_KINETICS_CLIP = 600
-_PYSCENEDETECT_CUT = re.compile(r"(.+)-Scene-\d+")
+# As PySceneDetect and LosslessCut name them.
+_CUT = re.compile(r"(.+?)(?:-Scene-\d+|(?:-\d\d\.\d\d\.\d\d\.\d{3}){2}(?:-seg\d+)?|-seg\d+)")
 # GX010123 and GX020123, or GOPR0123 and GP010123, are chapters of GoPro recording 0123.
 _GOPRO_CHAPTER = re.compile(r"(?:G[XHP]\d\d|GOPR)(\d{4})", re.IGNORECASE)
-# A name, or the end of one, for another camera, or another rendering, size or degradation.
+# A name, or the end of one, for another camera, part, rendering, size or degradation.
 _VIEW = re.compile(
-    r"(^|[-_/])(left|right|image_0?[0-3]|(cam|camera|view)[-_ ]?\d+|clean|final|albedo|rgb|color"
-    r"|depth|(sharp|blur)(_(gamma|bicubic|comp|jpeg))?|\d{3,4}p|full-resolution|[lh]r|x[2-8])"
+    r"(^|[-_/])((left|right)(_repeater|_pillar)?|front|back|rear|(?<=\d{6}_)[nepm][fr]"
+    r"|image_0?[0-3]|(cam|camera|view|part)[-_ ]?\d+|clean|final|albedo|rgb|color|depth"
+    r"|(sharp|blur)(_(gamma|bicubic|comp|jpeg))?|\d{3,4}p|full-resolution|[lh]r|x[2-8])"
     r"(?=/|$)",
     re.IGNORECASE,
 )
@@ -45,7 +47,7 @@ def recording_of(clip: str) -> str:
     folders = [folder for folder in folders if not known_split(folder)]
     if chapter := _GOPRO_CHAPTER.fullmatch(name):
         return join(*folders, f"GoPro-{chapter[1]}")
-    if cut := _PYSCENEDETECT_CUT.fullmatch(name):
+    if cut := _CUT.fullmatch(name):
         return join(*folders, cut[1])
     return clip
 

@@ -21,6 +21,7 @@ VIDEO_SUFFIXES = frozenset({
     ".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".divx", ".mpg",
     ".mpeg", ".m2v", ".vob", ".ts", ".mts", ".m2ts", ".flv", ".f4v", ".wmv", ".asf", ".ogv",
     ".mxf", ".dv", ".y4m", ".h264", ".264", ".h265", ".hevc", ".ivf", ".nut", ".gif",
+    ".m2t", ".mod", ".tod", ".vro",
 })  # fmt: skip
 _OPEN_OPTIONS = {
     # Playlist demuxers (concat, hls, dash) would open whatever the file points to.

@@ -62,6 +62,15 @@ def sides_in_folders(tree: Tree, words: tuple[str, ...] = _MASK_WORDS) -> Sides:
     return sides
 
 
+def folders_named_as_masks(tree: Tree) -> Iterator[tuple[str, str]]:
+    """Each after the images' folder beside it, whatever else its name says."""
+    for parent in tree.walk():
+        folders = _by_lower_name(tree, parent)
+        for images in _by_rest(folders, _IMAGE_WORDS).get("", ()):
+            for alike in _by_rest(folders, _MASK_WORDS).values():
+                yield from ((images, masks) for masks in alike)
+
+
 def _unwrapped(tree: Tree, masks: str, images: str) -> str:
     """`annotations/trimaps` for `annotations`, if nothing else there could match loose images."""
     if tree.folders(images) or tree.children(masks, IMAGE_SUFFIXES):

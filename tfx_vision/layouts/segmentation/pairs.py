@@ -1,9 +1,10 @@
 """Images with masks of the same name: their splits, and what must stay in one split."""
 
+import itertools
 import posixpath
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from tfx_vision.errors import UsageError
 from tfx_vision.layouts.augmented_copies import original_folder
@@ -16,6 +17,7 @@ from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.tree import Tree
 from tfx_vision.layouts.video_groups import group_views
 from tfx_vision.media.images import IMAGE_SUFFIXES
+from tfx_vision.schemas.options import Options
 from tfx_vision.schemas.tasks.segmentation import SegmentationOptions
 
 _NAMED_FOLDERS = 3
@@ -35,16 +37,22 @@ def scan(tree: Tree, options: SegmentationOptions, found: Findings) -> Iterable[
         largest = ", ".join(folder or "." for folder, _ in others.most_common(_NAMED_FOLDERS))
         usual = statistics.mode(entry.folder for _, entry in sides.masks) or "."
         found.notes.append(f"Masks come from folders such as {usual}, and none from {largest}.")
-    items: list[Item] = []
-    folders = []
-    for split, own in _by_split(sides).items():
-        paired = list(pair_up(own.images, own.masks, split, found))
-        folders.append(_inner_folders(paired))
-        items += paired
-    groups = outermost_groups(folders)
+    splits = [
+        list(pair_up(own.images, own.masks, split, found))
+        for split, own in _by_split(sides).items()
+    ]
+    return as_listed(tree, grouped_by_folder(splits, options, found), found)
+
+
+def grouped_by_folder(
+    splits: Collection[list[Item]], options: Options, found: Findings
+) -> list[Item]:
+    """Takes the pairs in each split's folder, and returns them all."""
+    items = list(itertools.chain(*splits))
+    groups = outermost_groups([_inner_folders(own) for own in splits])
     group_by_folder(items, groups, options, found)
     group_views([item for item in items if folder_of(item) in groups])
-    return as_listed(tree, items, found)
+    return items
 
 
 def _sure_sides(tree: Tree, mask_folder: str | None) -> Sides:

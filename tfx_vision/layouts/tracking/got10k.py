@@ -20,6 +20,7 @@ def _folders(tree: Tree) -> Iterator[str]:
     return (f for f in tree.walk() if tree.find(f, _FILES[0]) and not tree.folder(f, "img"))
 
 
+@sequences.as_plain_folders
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     folders = set(_folders(tree))
     for base in ("", *tree.folders()):

@@ -15,6 +15,7 @@ _DETECTOR = re.compile(r"-(DPM|FRCNN|SDP)$", re.IGNORECASE)
 _SIDE = re.compile(r"im(height|width) *= *(\d+)")
 
 
+@sequences.as_plain_folders
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     videos = set()
     for folder in tree.walk():
@@ -22,6 +23,8 @@ def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
         video = _DETECTOR.sub("", folder)
         if boxes and video in videos:
             found.counts["repeats of a video under another detector left out"] += 1
+        elif boxes and not frames:
+            found.reject(boxes.file.path, "has no img1 folder beside gt; export with the images")
         elif boxes:
             videos.add(video)
             annotations = [boxes, tree.find(folder, "seqinfo.ini")]
@@ -46,6 +49,9 @@ def targets(item: Item, found: Findings) -> Iterator[Target]:
         # From MOT16 on a row has nine columns and ends in visibility; MOT15 has ten.
         elif row[6:7] == [0] or (len(row) == 9 and row[8] == 0):
             found.counts[sequences.ABSENT] += 1
+        elif row[1] < 0:
+            reason = f"has the id {row[1]:g}, so its box is in no track; link the boxes into tracks"
+            found.reject(file.path, reason, line)
         elif row[0] not in places:
             found.reject(file.path, f"frame {row[0]:g} is not in img1; restore it", line)
         else:

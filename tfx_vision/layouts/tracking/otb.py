@@ -24,6 +24,7 @@ def _box_files(tree: Tree, folder: str) -> list[Entry]:
     return [entry for entry in tree.children(folder, (".txt",)) if _BOXES.match(entry.base)]
 
 
+@sequences.as_plain_folders
 def scan(tree: Tree, options: Options, found: Findings) -> Iterator[Item]:
     for folder in tree.walk():
         if files := _box_files(tree, folder):

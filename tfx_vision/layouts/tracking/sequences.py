@@ -8,10 +8,12 @@ from typing import NamedTuple
 from tfx_vision.errors import BadItem
 from tfx_vision.layouts.base import Findings, Item, Layout
 from tfx_vision.layouts.frame_names import Sequences, as_one_sequence
+from tfx_vision.layouts.split_lists import as_listed
 from tfx_vision.layouts.text import read_lines
-from tfx_vision.layouts.tree import Entry
+from tfx_vision.layouts.tree import Entry, Tree
+from tfx_vision.layouts.video_groups import group_views, recording_of
 from tfx_vision.limits import MAX_FRAMES_PER_VIDEO
-from tfx_vision.schemas.options import Size
+from tfx_vision.schemas.options import Options, Size
 from tfx_vision.storage import File
 
 
@@ -51,13 +53,27 @@ def sequence_item(
         numbers = list(range(1, len(frames) + 1))
     yield Item(
         name or "sequence",
-        name or "sequence",
+        recording_of(name) or "sequence",
         tuple(frame.entry.file for frame in frames),
         tuple(entry.file for entry in annotations if entry),
         data=numbers,
         split=split,
         units=max(len(frames), 1),
     )
+
+
+Scan = Callable[[Tree, Options, Findings], Iterable[Item]]
+
+
+def as_plain_folders(scan: Scan) -> Scan:
+    """For the formats that people export their own videos in, with views and lists as they have."""
+
+    def scan_and_place(tree: Tree, options: Options, found: Findings) -> Iterable[Item]:
+        items = list(scan(tree, options, found))
+        group_views(items)
+        return as_listed(tree, items, found)
+
+    return scan_and_place
 
 
 def number_rows(file: File) -> Iterator[tuple[int, list[float]]]:

@@ -19,7 +19,7 @@ class TripletOptions(VideoOptions, kw_only=True, frozen=True):
     between: Annotated[
         int, Meta(ge=1, le=MAX_FRAMES_PER_RECORD - 2), doc("frames between the outer two", "N")
     ] = 1
-    drop_static: Annotated[bool, doc("leave out triplets in which nothing moves")] = False
+    drop_static: Annotated[bool, doc("leave out triplets in which next to nothing moves")] = False
     drop_cuts: Annotated[bool, doc("leave out triplets that straddle a scene cut")] = False
     channel_order: Annotated[
         Literal["rgb", "bgr"] | None, doc("how imported TFRecords hold colour (TF1 wrote bgr)")
