@@ -94,6 +94,11 @@ def test_augmented_copies_stay_with_their_originals(convert, raw):
     copies += ["{}_blur.jpg", "{}_rotated_-15.jpg", "{}_aug_0_123.jpg", "{} - Copy.jpg"]
     expected = {f"a/{c.format(n)}": f"a/{n}.jpg" for n in (1, 12) for c in ["{}.jpg", *copies]}
     expected |= {name: name for name in ("a/black_rot_1.jpg", "a/black_rot_2.jpg", "b/1_flip.jpg")}
+    expected |= {
+        f"b/{name}{mark}.jpg": f"b/{name}.jpg"
+        for name in ("7-edited", "blur_8")
+        for mark in ("", "_flip")
+    }
     for number, name in enumerate(expected):
         save_image(raw / name, photo(number, (8, 8)))
     assert groups(convert("classification", raw)) == expected
@@ -259,3 +264,30 @@ def test_videos_stay_whole_in_vocs_folders_and_without_classes_or_objects(conver
     found = groups(convert(task, source, max_reject_fraction=0))
     pairs = {(names[path.partition("/")[2].partition(".")[0]], g) for path, g in found.items()}
     assert len(found) == 21 and len(pairs) == len(set(found.values())) == 7
+
+
+@pytest.mark.parametrize("task", ["boxes", "thumbnails"])
+def test_folders_of_one_kind_each_are_not_videos(convert, raw, task):
+    names = [f"{kind}s/{n}.png" for kind in ("ant", "bee", "cat", "dog", "elk") for n in range(3)]
+    for seed, name in enumerate(names):
+        save_image(raw / name, photo(seed, (8, 8)))
+    rows = [
+        f"{name};(2, 2);[1, 1, 5, 5]"
+        if task == "thumbnails"
+        else name + (",,,,," if "2" in name else f",1,1,5,5,{name[:3]}")
+        for name in names
+    ]
+    found = groups(convert(task, write(raw / "rows.txt", "\n".join(rows)), max_reject_fraction=0))
+    assert len(set(found.values())) == len(names)
+
+
+@pytest.mark.parametrize("folder", ["patient_{}_", "{}/"])
+def test_a_column_of_slides_does_not_part_a_patient(convert, raw, folder):
+    names = [f"{folder.format(n // 4)}{n % 4}.png" for n in range(COUNT)]
+    for seed, name in enumerate(names):
+        save_image(raw / name, photo(seed, (8, 8)))
+    rows = [f"{name},ill,s{n // 2}" for n, name in enumerate(names)]
+    source = write(raw / "a.csv", "\n".join(["path,label,slide_id", *rows]))
+    found = groups(convert("classification", source))
+    assert len({(n // 4, found[name]) for n, name in enumerate(names)}) == 6
+    assert len(set(found.values())) == 6

@@ -186,9 +186,23 @@ def test_a_leak_through_a_list_or_another_folder_is_refused(convert, raw):
             tfx_vision.input_fn([drawn, other])
 
 
-def test_blank_pictures_of_one_name_are_no_leak(convert, raw):
+def test_a_leak_is_found_between_two_sizes(convert, raw):
+    for seed in range(2):
+        save_image(raw / "a" / f"{seed}.png", photo(seed))
+    datasets = []
+    for seed, side in enumerate((64, 48)):
+        write(raw / "val.txt", f"{seed}.png")
+        datasets.append(convert("classification", raw, max_side=side))
+    with pytest.raises(tfx_vision.DataError, match="trains on"):
+        tfx_vision.input_fn(datasets, size=(8, 8))
+
+
+@pytest.mark.parametrize("is_blank", [True, False], ids=["blank", "fixed camera"])
+def test_like_pictures_of_one_name_are_no_leak(convert, raw, is_blank):
     for delivery, split, other in (("mon", "train", "val"), ("tue", "val", "train")):
-        save_image(raw / delivery / split / "a/1.png", np.zeros((48, 64, 3), np.uint8))
+        picture = photo(0) * (not is_blank)
+        picture[0, 0] = 0 if is_blank else len(split)
+        save_image(raw / delivery / split / "a/1.png", picture)
         save_image(raw / delivery / other / "a/2.png", photo(len(split)))
     assert len(examples([convert("classification", raw / day) for day in ("mon", "tue")])) == 2
 

@@ -39,6 +39,7 @@ def test_a_tables_own_splits_are_kept_under_any_header(
     [
         ("dataset", ["coco", "voc"]),
         ("vehicle", ["train", "bus"]),
+        ("partition", ["1", "2"]),
         ("is_crowd", ["0", "1"]),
         ("invalid", ["0", "1"]),
         ("is_valid", ["1", "1", "1", "0"]),
@@ -71,10 +72,10 @@ def test_a_repeated_header_names_the_file(convert, raw):
 
 
 def test_a_thumbnail_row_may_end_in_its_split(convert, raw):
-    splits = ["train", "val", "Test", "train"]
+    splits = ["test tubes;train", "val", "Test", "train"]
     picture_table(raw, "unused", [f"{number},x" for number in range(4)])
     rows = [f"{number}.png;(2, 2);[1, 1, 5, 5];{split}" for number, split in enumerate(splits)]
     source = write(raw / "rows.txt", "\n".join(["path;dims;box;split", *rows]))
     for options in ({}, {"split_column": "split"}):
         dataset = convert("thumbnails", source, max_reject_fraction=0, **options)
-        assert [ids(dataset, split)[0][0] for split in ("eval", "test")] == ["1", "2"]
+        assert [[name[0] for name in ids(dataset, s)] for s in ("eval", "test")] == [["1"], ["2"]]

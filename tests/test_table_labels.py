@@ -178,6 +178,15 @@ def test_a_name_column_gives_the_classes_only_if_it_names_them(
     assert dataset.class_names == classes
 
 
+def test_a_name_column_keeps_its_place_beside_row_ids_and_two_likely_ones_are_refused(convert, raw):
+    names = ["cat", "dog", "fox"] * 2
+    source = picture_table(raw, "name,label_id", [f"{n},{names[n]},{n}" for n in range(6)])
+    assert convert("classification", source).class_names == names[:3]
+    source = picture_table(raw, "name,target", [f"{n},{names[n]},{n % 2}" for n in range(6)])
+    with pytest.raises(tfx_vision.DataError, match="in name or in target"):
+        convert("classification", source)
+
+
 def test_a_row_that_says_its_class_is_absent_is_no_label(convert, raw):
     rows = ["0,cat,1", "0,dog,0", "1,cat,0.0", "2,dog,1.0"]
     source = picture_table(raw, "LabelName,Confidence", rows)

@@ -50,7 +50,9 @@ def test_clips_of_one_recording_are_drawn_together(convert, raw, first, second):
     assert len(records(dataset)) == 6 and len(pairs) == len({group for _, group in pairs}) == 3
 
 
-@pytest.mark.parametrize("name", ["footage/camera_{}.mp4", "front_drive_24011{}_103000"])
+@pytest.mark.parametrize(
+    "name", ["footage/camera_{}.mp4", "bent/part_{}.mp4", "front_drive_24011{}_103000"]
+)
 def test_unrelated_clips_stay_apart(convert, raw, name):
     for number in range(4):
         save_clip(raw / name.format(number), number)

@@ -4,7 +4,7 @@ import functools
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tfx_vision.layouts.base import Findings, Item
 
@@ -13,11 +13,9 @@ _CHANGE = (
     r"|\d+deg|blur(?:red)?|nois[ey]|bright(?:ness)?|zoom(?:ed)?|trim(?:med)?|edited|copy)"
 )
 _HAS_CHANGE = re.compile("aug|flip|mirror|rot|deg|blur|nois|bright|zoom|trim|edited|copy|img_e")
-_MARKS = re.compile(
-    rf"(?:(?: - |[-_ ]){_CHANGE}\d*(?:[-_]-?\d+)*)+$|(?<![^/]){_CHANGE}\d*[-_ ](?=[^/]+$)"
-    # An iPhone keeps its edit of IMG_0001 as IMG_E0001.
-    r"|(?<=/img_)e(?=\d{4}$)"
-)
+_LAST_MARK = re.compile(rf"(?: - |[-_ ]){_CHANGE}\d*(?:[-_]-?\d+)*$")
+# An iPhone keeps its edit of IMG_0001 as IMG_E0001.
+_FIRST_MARK = re.compile(rf"(?<![^/]){_CHANGE}\d*[-_ ](?=[^/]+$)|(?<=/img_)e(?=\d{{4}}$)")
 _RENDERING = re.compile(r"(?<![^-/_ ])(?:aug(?:mented)?|png|tiff?|jpe?g|bmp)(?![^-/_ ])")
 
 
@@ -42,11 +40,18 @@ def group_with_originals(items: Sequence[Item], found: Findings) -> None:
     by_length = sorted(items if marked else [], key=lambda item: (len(item.id), item.id))
     by_stem = {_stem(item): item for item in reversed(by_length)}
     for item in marked:
-        stem = _stem(item)
-        original = by_stem.get(_MARKS.sub("", stem)) or by_stem[stem]
+        original = by_stem[min(filter(by_stem.__contains__, _unmarked(_stem(item))), key=len)]
         if original.group != item.group:
             item.group = original.group
             found.counts["augmented copies kept with their originals"] += 1
+
+
+def _unmarked(stem: str) -> Iterator[str]:
+    """Itself, and what it could be a copy of, since an original may have marks too."""
+    count = 1
+    while count:
+        yield from (stem, _FIRST_MARK.sub("", stem))
+        stem, count = _LAST_MARK.subn("", stem)
 
 
 def _stem(item: Item) -> str:

@@ -60,6 +60,8 @@ class Findings:
     grouped_by_column: bool = False
     owners: set[str] = field(default_factory=set)
     """Groups that a table names, such as patients."""
+    names_people: bool = False
+    """Whether those are people, and not just their studies or videos."""
     given_split: str | None = None
     """Of all that is being scanned, as `--test-input` gives it."""
 

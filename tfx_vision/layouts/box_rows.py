@@ -59,7 +59,8 @@ class BoxRows:
                 f"the box ({x:g}, {y:g}) to ({right:g}, {bottom:g}) {fault}; "
                 "correct or remove the row"
             )
-        if self._angle is not None and tables.has_value(cells[self._angle]):
+        # A word there, such as `front`, says how the camera stood.
+        if self._angle is not None and any(map(str.isdigit, cells[self._angle])):
             (degrees,) = self._numbers(cells, [self._angle])
             if degrees:
                 x, y, right, bottom = self._turned(cells, x, y, third, fourth, degrees)

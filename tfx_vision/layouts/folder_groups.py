@@ -73,29 +73,37 @@ def groups_within_classes(
     items: Sequence[Item], labels: Callable[[Item], Iterable[str | None]]
 ) -> dict[str, str]:
     """Of folders that share a class: frames and slices always, others if some class has many."""
-    by_class, series = defaultdict(set), set()
+    by_class, series, bare = defaultdict(set), set(), set()
     for item in items:
         folder = folder_of(item)
         if folder != item.id.rpartition("/")[0] and not _MAY_BE_A_THING.match(item.id, len(folder)):
             series.add(folder)
-        # Images without a class, or without objects, are one more class.
-        for label in list(filter(None, labels(item))) or [""] * (item.split != "test"):
+        if item.split != "test":
+            bare.add(folder)
+        for label in filter(None, labels(item)):
             by_class[item.split, label].add(folder)
-    classes = {label.lower() for _, label in by_class} - {""}
+    bare -= set().union(*by_class.values())
+    if not by_class:
+        # With no class to go by, `animals` and `food` are more likely kinds than videos.
+        bare = {folder for folder in bare if folder in series or folder[-1:].isdigit()}
+    classes = {label.lower() for _, label in by_class}
     # `patient7/benign` is the patient's, unless most classes lie in just one such folder.
     owners = {}
     for folder in set().union(*by_class.values()):
         above, _, name = folder.rpartition("/")
         owners[folder] = above if name.lower() in classes else folder
     spread = {label for (_, label), each in by_class.items() if len({owners[f] for f in each}) > 1}
-    if 2 * len(spread - {""}) < len(classes):
+    if 2 * len(spread) < len(classes):
         owners = {folder: owner for folder, owner in owners.items() if folder == owner}
+    # The folders without a class, or without objects, are as one more class.
+    owners |= {folder: folder for folder in bare}
     parents = {owner.rpartition("/")[0] for owner in owners.values()}
-    inner = [{owners[f] for f in each if f in owners} - parents for each in by_class.values()]
-    if max(map(len, inner), default=0) < MANY_FOLDERS:
+    inner = [
+        {owners[f] for f in each if f in owners} - parents for each in (*by_class.values(), bare)
+    ]
+    if max(map(len, inner)) < MANY_FOLDERS:
         inner = [each & series for each in inner]
     # A class that lies in one folder must reach training. A lone video of nothing need not.
-    empty = series - set().union(*(each for (_, label), each in by_class.items() if label))
     shared = [each for each in inner if len(each) > 1]
-    groups = outermost_groups([*shared, empty] if shared else [])
+    groups = outermost_groups([*shared, bare & series] if shared else [])
     return {folder: groups[owner] for folder, owner in owners.items() if owner in groups}

@@ -69,9 +69,12 @@ class ImageRows:
 
     def items(self, labels: LabelsOf = lambda _: ()) -> Iterator[Item]:
         items = [item for item, _ in self._items.values()]
+        folders = groups_within_classes(items, labels)
         for owner in self._owners:
-            items = owner.group(items, labels, self._found)
-        group_by_folder(items, groups_within_classes(items, labels), self._options, self._found)
+            items = owner.group(items, labels, folders, self._found)
+        if len(items) < len(self._items):
+            folders = groups_within_classes(items, labels)
+        group_by_folder(items, folders, self._options, self._found)
         for item, lines in self._items.values():
             item.lines, item.units = tuple(lines), len(lines)
             yield item

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from tfx_vision.layouts.base import Findings, Item
 from tfx_vision.schemas.options import Options
 
-# BIDS writes `sub-07`.
+# BIDS writes `sub-07`. A camera writes `person_2024-05-01`.
 _OWNER = re.compile(
-    r"(?<![a-z])(patient|subject|participant|person|sub(?=-))(?:[-_ ]?id)?[-_ ]?(\d+)"
+    r"(?<![a-z])(patient|subject|participant|person|sub(?=-))(?:[-_ ]?id)?[-_ ]?"
+    r"(?!20\d\d[-_]\d\d[-_]\d\d)(\d+)"
 )
 
 
@@ -21,7 +22,7 @@ def _owner_in(name: str) -> str | None:
 def group_by_named_owner(items: Sequence[Item], options: Options, found: Findings) -> None:
     """It only joins groups, so whatever else stays together still does."""
     # In face recognition, eval needs other pictures of the same people.
-    if found.owners or any(map(_owner_in, found.classes_seen)):
+    if found.names_people or any(map(_owner_in, found.classes_seen)):
         return
     # A dataset's own splits may each count their patients from 1.
     drawn = (item for item in items if options.splits or item.split in (None, "train"))

@@ -79,7 +79,8 @@ def _by_content(table: Table) -> Iterator[SplitColumn]:
     for candidate, tally in tallies.items():
         # Where most rows are valid, the word is about their quality.
         is_quality = candidate.header == "isvalid" and tally["eval"] > tally["train"]
-        if len(tally.keys() - {None}) > 1 and not is_quality:
+        lacks_train = candidate.header == "partition" and 2 * tally["train"] <= tally.total()
+        if len(tally.keys() - {None}) > 1 and not (is_quality or lacks_train):
             yield candidate
 
 

@@ -1,5 +1,6 @@
 """The splits that `train.txt` and its like give to sources."""
 
+import itertools
 import posixpath
 import re
 from collections import defaultdict
@@ -55,8 +56,9 @@ class _Sources:
         self._by_id = {item.id: item for item in items}
         self._by_folder: dict[str, list[Item]] = defaultdict(list)
         for item in items:
-            is_folder = len(item.files) > 1 and "#" not in item.id
-            for ending in _endings(item.id if is_folder else posixpath.splitext(item.id)[0]):
+            # What follows a dot in a folder's name may be no suffix.
+            names = {posixpath.splitext(item.id)[0], *[item.id] * (len(item.files) > 1)}
+            for ending in itertools.chain(*map(_endings, names)):
                 self._by_name[ending].append(item)
             for ending in _endings(posixpath.dirname(item.id)):
                 self._by_folder[ending].append(item)

@@ -45,7 +45,7 @@ def _first_cell(text: str) -> list[str]:
 
 def _split(rest: str, options: ThumbnailOptions) -> str | None:
     """From a further cell, wherever it stands."""
-    split = next(filter(None, map(split_in_cell, re.findall(r"\w+", rest))), None)
+    split = next(filter(None, map(split_in_cell, re.split(r'\s*[;,\t|"]\s*', rest))), None)
     if options.split_column and not split:
         raise BadItem("names no split; end the row in train, eval or test")
     return split

@@ -22,7 +22,8 @@ _GOPRO_CHAPTER = re.compile(r"(?:G[XHP]\d\d|GOPR)(\d{4})", re.IGNORECASE)
 # A name, or the end of one, for another camera, part, rendering, size or degradation.
 _VIEW = re.compile(
     r"(^|[-_/])((left|right)(_repeater|_pillar)?|front|back|rear|(?<=\d{6}_)[nepm][fr]"
-    r"|image_0?[0-3]|(cam|camera|view|part)[-_ ]?\d+|clean|final|albedo|rgb|color|depth"
+    r"|image_0?[0-3]|(cam|camera|view)[-_ ]?\d+|(?<=[^/][-_])part[-_ ]?[1-9]|clean|final"
+    r"|albedo|rgb|color|depth"
     r"|(sharp|blur)(_(gamma|bicubic|comp|jpeg))?|\d{3,4}p|full-resolution|[lh]r|x[2-8])"
     r"(?=/|$)",
     re.IGNORECASE,
