@@ -156,3 +156,21 @@ def test_a_report_replaces_only_a_report(sample):
     manifest = sample("boxes")[1].file("manifest.json")
     result = command("report", sample("boxes")[1].path, "--output", manifest)
     assert result.returncode == 2 and "is no report to replace" in result.stderr
+
+
+def test_a_dry_run_checks_the_training_options_too(cli, raw, tmp_path):
+    save_video(raw / "a.mp4", numbered(3))
+    line = ("run", "triplets", raw, tmp_path / "out", "--dry-run", "--config")
+    config = write(tmp_path / "c.yaml", "train_steps: 5\ncontainer_image: mine")
+    assert cli(*line, config)[0] == 0
+    assert cli(*line, config, "--size", "banana")[0] == 2
+    status, _, err = cli(
+        *line, config, "--module-file", write(tmp_path / "m.py", "def train(): ...")
+    )
+    assert status == 2 and "should define run_fn" in err
+
+
+def test_a_spec_does_not_replace_its_config(cli, raw, tmp_path):
+    config = write(tmp_path / "c.yaml", "container_image: mine")
+    status, _, _ = cli("compile", "triplets", raw, tmp_path, "--config", config, "--output", config)
+    assert (status, config.read_text()) == (2, "container_image: mine")

@@ -15,8 +15,9 @@ from tfx_vision.samples.files import save_image, save_video
 from tfx_vision.samples.scenes import Scene
 
 
-def train(dataset, out, steps, **config):
+def train(dataset, out, steps, base_model=None, **config):
     arguments = SimpleNamespace(
+        base_model=base_model,
         train_files=[f"{dataset.path}/Split-train/*"],
         eval_files=[f"{dataset.path}/Split-eval/*"],
         train_steps=steps,
@@ -162,3 +163,15 @@ def test_training_continues_from_the_same_batch_after_it_dies(sample, tmp_path, 
         pytest.approx(whole["last_loss"]),
         pytest.approx(whole["eval"]),
     )
+
+
+def test_training_starts_from_a_base_model_of_the_same_classes(sample, tmp_path):
+    _, dataset = sample("classification")
+    cold, base = train(dataset, tmp_path / "cold", 30), str(tmp_path / "cold/model")
+    names = tf.saved_model.load(base).class_names.numpy()
+    assert [name.decode() for name in names] == dataset.class_names
+    assert train(dataset, tmp_path / "warm", 1, base)["first_loss"] < 0.8 * cold["first_loss"]
+    with pytest.raises(tfx_vision.UsageError, match="Leave base_model out"):
+        train(sample("segmentation")[1], tmp_path / "other", 1, base)
+    with pytest.raises(tfx_vision.UsageError, match="Did you mean batch_size"):
+        train(dataset, tmp_path / "misspelt", 1, batchsize=4)

@@ -176,6 +176,22 @@ def test_run_trains_caches_stops_on_errors_and_prunes(tmp_path):
     assert len(records(out / "dataset")) == 24 and mine.read_text() == "mine"
 
 
+def test_run_mends_a_damaged_shard_and_leaves_its_report_when_training_fails(tmp_path):
+    raw, out = write_sample("classification", tmp_path / "raw", count=12), tmp_path / "out"
+    module = write(tmp_path / "mine" / "failing.py", "def run_fn(a):\n    raise KeyError('mine')\n")
+
+    def fail():
+        with pytest.raises(KeyError, match="mine"):
+            pipelines.run("classification", raw, out, module_file=module)
+        return {path.name: path.read_bytes() for path in out.glob("dataset/Split-train/*")}
+
+    whole = fail()
+    assert "Validation passed" in (out / "report.html").read_text()
+    with next(out.glob("dataset/Split-train/*")).open("r+b") as shard:
+        shard.write(bytes(64))
+    assert fail() == whole
+
+
 def test_one_group_trains_without_evaluating_and_data_stages_leave_the_gpu_alone(
     tmp_path, monkeypatch
 ):
@@ -333,9 +349,10 @@ def test_later_stages_read_no_pixels_and_drift_from_the_last_span_stops_a_strict
     assert not outputs(tmp_path, "transformed_examples")
 
     for seed in range(60):
-        save_image(tmp_path / "raw/span-2/a" / f"{seed}.png", photo(seed, (16 + seed % 5, 16)) // 3)
-    with pytest.raises(tfx_vision.DataError, match="brightness differs from the baseline"):
+        save_image(tmp_path / "raw/span-2/b" / f"{seed}.png", photo(seed, (16 + seed % 5, 16)) // 3)
+    with pytest.raises(tfx_vision.DataError, match="brightness differs from the baseline") as stop:
         launch(tmp_path, *steps())
+    assert "0 is b and was a" in str(stop.value)
 
 
 @pytest.mark.parametrize("task", ["flow", "tracking", "thumbnails"])

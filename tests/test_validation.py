@@ -286,3 +286,38 @@ def test_one_picture_under_two_classes_is_found(convert, raw):
         "conflicting_labels"
     ].offenders
     assert {offender.source, offender.value.split()[-1]} == {"cat/b.png", "dog/c.png"}
+
+
+def test_red_and_blue_swapped_since_the_baseline_is_a_warning(convert, raw):
+    def tinted(name, tint):
+        for seed in range(16):
+            save_image(
+                raw / name / "ab"[seed % 2] / f"{seed}.png", photo(seed) // 2 + np.uint8(tint)
+            )
+        return convert("classification", raw / name, splits="train=1")
+
+    baseline = read_baseline(tinted("old", (60, 30, 0)).path, "classification")
+    assert "swapped_colours" in found(tinted("swapped", (0, 30, 60)), baseline=baseline)
+    assert "swapped_colours" not in found(tinted("paler", (30, 30, 0)), baseline=baseline)
+
+
+def test_masks_of_one_class_are_a_warning(convert, raw):
+    for seed in range(10):
+        save_image(raw / "images" / f"{seed}.png", photo(seed))
+        mask(raw, 0, f"masks/{seed}.png")
+    assert "Every label is 0" in str(
+        found(convert("segmentation", raw, splits="train=1"))["one_class"]
+    )
+    mask(raw, 1, "masks/0.png")
+    assert "one_class" not in found(convert("segmentation", raw, splits="train=1"))
+
+
+def test_an_index_of_the_right_length_can_be_damaged_and_missing_facts_are_named(convert, raw):
+    task, source, _ = boxes(raw)
+    dataset = convert(task, source, splits="train=1")
+    (index,) = Path(dataset.path).glob("index/*/*")
+    index.write_bytes(bytes(index.stat().st_size))
+    assert found(dataset)["shards"].offenders[0].source == str(index)
+    shutil.rmtree(dataset.file("facts"))
+    with pytest.raises(tfx_vision.DataError, match="Convert again"):
+        read_baseline(dataset.path, task)

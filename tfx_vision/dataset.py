@@ -112,6 +112,8 @@ class Dataset:
             try:
                 with storage.open_read(path) as stream:
                     yield from read_records(stream)
+            except FileNotFoundError:
+                raise DataError(f"{path} is missing. Convert again to restore it.") from None
             except BadItem as damage:
                 raise DataError(f"{path} {damage}. Convert again to restore it.") from None
 

@@ -139,8 +139,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     args.beam_args = list(argv[len(ours) + 1 :]) or (
         shlex.split(configured) if isinstance(configured, str) else configured
     )
+    # One file can serve convert, run and compile.
+    if args.command != "compile":
+        args.options = split_options(ClusterOptions, args.options)[1]
     if args.command == "convert":
-        # One file can serve convert and run.
         args.options = split_options(TrainingOptions, args.options)[1]
     return args
 

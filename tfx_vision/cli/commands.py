@@ -18,7 +18,7 @@ from tfx_vision.extras import require_tfx
 from tfx_vision.machine import loading
 from tfx_vision.schemas.options import Options, parse_options, split_options
 from tfx_vision.schemas.tasks import get_task, task_module
-from tfx_vision.schemas.training import TrainingOptions
+from tfx_vision.schemas.training import TrainingOptions, parse_training
 
 if TYPE_CHECKING:
     from tfx_vision.validation.validate import Validation
@@ -83,6 +83,7 @@ def convert(args: Namespace) -> int:
 
 
 def run(args: Namespace) -> int:
+    parse_training(args.options, storage.absolute(args.out))
     if args.dry_run:
         return _dry_run(args)
     require_tfx("tfx-vision run")
@@ -126,6 +127,8 @@ def compile(args: Namespace) -> int:
     require_tfx("tfx-vision compile")
     if not args.options.get("output"):
         raise UsageError("Give --output FILE.yaml: where to write the pipeline spec.")
+    if args.config and storage.absolute(args.config) == storage.absolute(args.options["output"]):
+        raise UsageError(f"{args.config} is the --config file. Give --output another name.")
     with loading():
         from tfx_vision import pipelines
 

@@ -76,7 +76,7 @@ class Executor(executor.GenericExecutor):
         fn_args.eval_files = [] if lacks_eval else fn_args.eval_files
 
         # A retry gets new output folders. This one depends only on what is trained, and how.
-        settings = json.dumps(exec_properties, sort_keys=True, default=str)
+        settings = json.dumps([exec_properties, fn_args.base_model], sort_keys=True, default=str)
         digest = xxhash.xxh3_64_hexdigest(
             msgspec.json.encode([settings, [d.manifest for d in datasets]])
         )

@@ -1,5 +1,6 @@
 """An ExampleValidator that adds the vision checks, and stops the pipeline on errors."""
 
+import contextlib
 import json
 import os
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ from tfx_vision import storage
 from tfx_vision.components.executors import Artifacts, Properties, dataset_of, uri_of
 from tfx_vision.console import say
 from tfx_vision.dataset import open_dataset
-from tfx_vision.errors import DataError
+from tfx_vision.errors import DataError, UsageError
 from tfx_vision.schemas.tfdv import parse_schema, schema_text
 from tfx_vision.validation.anomalies import Verdict
 from tfx_vision.validation.statistics import Statistics
@@ -96,8 +97,10 @@ class Executor(base_executor.BaseExecutor):
             each for each in input_dict.get("baseline_statistics", []) if each.uri != source.uri
         ]:
             latest = max(earlier, key=lambda each: (each.span, each.id))
-            # Statistics hold no class names, so none can have moved.
-            baseline = Baseline(load_statistics(latest), dataset.labels)
+            baseline = Baseline(load_statistics(latest), None)
+            # They may be the stock component's, or outlive their dataset.
+            with contextlib.suppress(UsageError):
+                baseline = baseline._replace(dataset=dataset_of(latest.uri))
         custom = {_CUSTOM_CONFIG: config} if (config := exec_properties.get(_CUSTOM_CONFIG)) else {}
         result = validate(
             dataset, schema, baseline, bool(exec_properties["strict"]), statistics, **custom

@@ -4,12 +4,14 @@ import array
 import contextlib
 import uuid
 
+import numpy as np
 import xxhash
 
 from tfx_vision import storage
 from tfx_vision.conversion.workspace import Workspace
 from tfx_vision.errors import BadItem
 from tfx_vision.limits import MAX_RECORD_BYTES
+from tfx_vision.media.geometry import Array
 from tfx_vision.schemas.fields import Record, Values
 from tfx_vision.schemas.manifest import Shard
 from tfx_vision.schemas.statistics import Statistics
@@ -99,3 +101,14 @@ def checksum_of(path: str) -> str:
     for block in storage.read_blocks(path):
         digest.update(block)
     return digest.hexdigest()
+
+
+def parse_index(data: bytes, shard: Shard, record: Record) -> Array | None:
+    """A row for each record: its offset, and the declaration's `index` fields. None if damaged."""
+    width = 1 + len(record.index)
+    if not len(data) == 8 * width * shard.records > 0:
+        return None
+    table = np.frombuffer(data, "<i8").reshape(-1, width)
+    offsets = table[:, 0]
+    rises = (offsets[1:] > offsets[:-1]).all() and offsets[-1] < shard.size
+    return table if rises and table.min() == offsets[0] == 0 else None

@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfx_vision import storage
+from tfx_vision.conversion.shards import parse_index
 from tfx_vision.dataset import Dataset, open_dataset
 from tfx_vision.errors import DataError, UsageError
 from tfx_vision.media.geometry import Array
@@ -129,7 +130,7 @@ class Selection:
         width = 1 + len(self.first.record.index)
 
         def load(place: int) -> Array:
-            return _load_shard_index(*shards[place], width)
+            return _load_shard_index(*shards[place])
 
         with ThreadPoolExecutor(32 if self.is_remote else 1) as pool:
             tables = list(pool.map(load, range(len(shards))))
@@ -145,24 +146,16 @@ class Selection:
         return np.repeat(np.arange(len(counts), dtype=np.int16), counts)
 
 
-def _load_shard_index(dataset: Dataset, split: str, shard: Shard, width: int) -> Array:
+def _load_shard_index(dataset: Dataset, split: str, shard: Shard) -> Array:
     path, records = dataset.file(shard.index_path(split)), dataset.file(shard.records_path(split))
     if not storage.is_remote(records):
         file = storage.stat(records)
         if file is None or file.size != shard.size:
             found = "is missing" if file is None else f"has {file.size:,} bytes, not {shard.size:,}"
             raise DataError(f"The shard {records} {found}. {_RESTORE}")
-    data = _read(path)
-    if data is not None and len(data) == 8 * width * shard.records > 0:
-        table = np.frombuffer(data, "<i8").reshape(-1, width)
-        offsets = table[:, 0]
-        if (
-            table.min() == offsets[0] == 0
-            and offsets[-1] < shard.size
-            and (offsets[1:] > offsets[:-1]).all()
-        ):
-            return table
-    raise DataError(f"The index {path} is missing or damaged. {_RESTORE}")
+    if (table := parse_index(_read(path) or b"", shard, dataset.record)) is None:
+        raise DataError(f"The index {path} is missing or damaged. {_RESTORE}")
+    return table
 
 
 def _require_alike(first: Dataset, other: Dataset) -> None:

@@ -1,8 +1,10 @@
 """The Trainer's `run_fn`: trains the task's reference model, evaluates it and exports it."""
 
+import difflib
 import json
 import os
 import statistics
+from collections.abc import Mapping
 from typing import Any
 
 import keras
@@ -10,18 +12,25 @@ import tensorflow as tf
 
 from tfx_vision import storage
 from tfx_vision.console import say
+from tfx_vision.errors import UsageError
 from tfx_vision.inputs import normalization
 from tfx_vision.inputs.devices import distributed_input
 from tfx_vision.inputs.normalization import Scaling
 from tfx_vision.inputs.reader import Reader, make_reader
 from tfx_vision.inputs.selection import Selection
 from tfx_vision.inputs.serving import input_specs
-from tfx_vision.models.export import export_model
+from tfx_vision.models.export import export_model, load_weights
 from tfx_vision.models.loop import Loop
 from tfx_vision.models.reference import ReferenceModel
 from tfx_vision.models.settings import reader_options
 from tfx_vision.schemas.tasks import task_module
 from tfx_vision.schemas.training import METRICS, TrainingOptions
+
+# What `custom_config` may give.
+_SETTINGS = (
+    "batch_size", "size", "crop", "normalize", "input_options", "cache_mb", "seed",
+    "checkpoint_dir", "checkpoint_seconds",
+)  # fmt: skip
 
 
 def choose_strategy() -> tf.distribute.Strategy:
@@ -36,11 +45,10 @@ def choose_strategy() -> tf.distribute.Strategy:
 
 
 def run_fn(fn_args: Any) -> None:
-    """`custom_config` may give batch_size, size, crop, normalize, input_options, seed,
-    checkpoint_dir and checkpoint_seconds."""
     # A multi-worker strategy must exist before any other TensorFlow call.
     strategy = choose_strategy()
     config, defaults = fn_args.custom_config or {}, TrainingOptions()
+    _refuse_misspelt(config)
     steps, seed = fn_args.train_steps or defaults.train_steps, config.get("seed", 0)
     data = Selection.of(fn_args, "train")
     options = reader_options(data, config)
@@ -52,6 +60,8 @@ def run_fn(fn_args: Any) -> None:
         )
     scaling = _scaling(fn_args, data)
     model = _build(make_reader(data, **options), scaling, strategy, seed)
+    if base_model := getattr(fn_args, "base_model", None):
+        load_weights(model, base_model)
 
     def batches(split: str, **more: Any) -> Any:
         batch_size = config.get("batch_size", defaults.batch_size)
@@ -107,6 +117,13 @@ def run_fn(fn_args: Any) -> None:
         [storage.join(checkpoints, name) for name in ("checkpoint", "ckpt-*")]
     ):
         tf.io.gfile.remove(path)
+
+
+def _refuse_misspelt(config: Mapping[str, Any]) -> None:
+    """Other keys may be meant for the platform."""
+    for key in sorted(config.keys() - _SETTINGS):
+        if close := difflib.get_close_matches(key, _SETTINGS, 1, 0.8):
+            raise UsageError(f"The Trainer's custom_config has {key!r}. Did you mean {close[0]}?")
 
 
 def _scaling(fn_args: Any, data: Selection) -> Scaling:

@@ -2,19 +2,15 @@
 
 import importlib.util
 import os
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from tfx_vision import components, storage
 from tfx_vision.components.example_gen import example_gen_class
 from tfx_vision.components.trainer import EMBEDDED_RUN_FN
-from tfx_vision.errors import UsageError
 from tfx_vision.inputs.normalization import require_scaling_name
 from tfx_vision.inputs.reader import require_usable_shape
-from tfx_vision.schemas.manifest import SCHEMA
-from tfx_vision.schemas.options import parse_options, split_options
-from tfx_vision.schemas.training import TrainingOptions
+from tfx_vision.schemas.training import parse_training
 
 # After our components, which explain a missing TFX.
 # isort: split
@@ -42,23 +38,6 @@ def _user_code(module_file: str | None, embed: bool, config: dict[str, Any]) -> 
     return {"module_file": path, "custom_config": config}
 
 
-def _require_usable_paths(training: TrainingOptions, out: str) -> None:
-    if module := training.module_file:
-        if not storage.stat(storage.absolute(module)):
-            raise UsageError(
-                f"--module-file {module} is not a file. It should define run_fn(fn_args)."
-            )
-        if not re.fullmatch(r"[^.@]+\.py", os.path.basename(module)):
-            raise UsageError(f"TFX cannot import {module}. Give it a name such as train_v2.py.")
-    dataset = storage.join(out, "dataset")
-    rewritten = [os.path.realpath(path) for path in (out, dataset, storage.join(dataset, SCHEMA))]
-    for flag, path in (("--baseline", training.baseline), ("--schema", training.schema)):
-        if path and os.path.realpath(storage.absolute(path)) in rewritten:
-            raise UsageError(
-                f"{flag} {path} is what this run writes anew. Copy it elsewhere, and give the copy."
-            )
-
-
 def create_pipeline(
     task: str,
     input: Path,
@@ -74,14 +53,7 @@ def create_pipeline(
     file's text into the pipeline, where TFX would upload a wheel of its folder.
     """
     out = storage.absolute(out)
-    given, options = split_options(TrainingOptions, options)
-    for name in {"size", "crop"} & given.keys():
-        if isinstance(given[name], int | list | tuple):
-            given[name] = "x".join(
-                map(str, [given[name]] if isinstance(given[name], int) else given[name])
-            )
-    training = parse_options(TrainingOptions, given)
-    _require_usable_paths(training, out)
+    training, options = parse_training(options, out)
     require_usable_shape(task, size=training.size, crop=training.crop)
     if training.normalize:
         require_scaling_name(training.normalize)

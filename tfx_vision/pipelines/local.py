@@ -8,20 +8,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ml_metadata.proto import metadata_store_pb2
-from tfx.orchestration import metadata
 from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 from tfx.utils import path_utils
 
 from tfx_vision import storage
 from tfx_vision.components.report import REPORT
 from tfx_vision.components.validator import ValidationFailed, read_verdict
+from tfx_vision.console import say
 from tfx_vision.conversion.commit import copy_dataset
 from tfx_vision.conversion.workspace import Workspace
 from tfx_vision.dataset import Dataset, open_dataset
 from tfx_vision.errors import DataError, UsageError
 from tfx_vision.machine import WORKERS_VARIABLE
-from tfx_vision.pipelines.assembly import Path, create_pipeline, metadata_config, pipeline_root
+from tfx_vision.pipelines import history
+from tfx_vision.pipelines.assembly import Path, create_pipeline, pipeline_root
 from tfx_vision.schemas.options import Options, parse_options
 from tfx_vision.schemas.training import METRICS
 from tfx_vision.validation.anomalies import Verdict
@@ -64,17 +64,19 @@ def run(
     _require_free(workspace)
     with workspace.held(), _with_workers(workers):
         storage.write_bytes(workspace.path(_OWNER), b"")
+        if os.path.isdir(pipeline_root(workspace.out)):
+            history.delete_damaged(workspace.out)
         try:
             LocalDagRunner().run(pipeline)
         except ValidationFailed as failure:
-            _publish_data(workspace, _latest_run(workspace.out)[0])
-            model = workspace.final(_MODEL)
-            stale = f", so {model} is from an earlier run" if os.path.exists(model) else ""
-            raise DataError(
-                f"{failure}\nNothing was trained{stale}. "
-                f"The report shows more: {workspace.final(REPORT)}"
-            ) from None
-        uris, cached = _latest_run(workspace.out)
+            _publish_data(workspace, history.latest_run(workspace.out)[0])
+            raise DataError(f"{failure}\n{_untrained(workspace)}") from None
+        except Exception:
+            if "report" in (uris := history.latest_run(workspace.out)[0]):
+                _publish_data(workspace, uris)
+                say(_untrained(workspace))
+            raise
+        uris, cached = history.latest_run(workspace.out)
         dataset = _publish_data(workspace, uris)
         _publish_model(workspace, path_utils.serving_model_dir(uris["model"]))
     metrics_file = storage.join(uris["model_run"], METRICS)
@@ -89,6 +91,12 @@ def run(
         metrics,
         cached,
     )
+
+
+def _untrained(workspace: Workspace) -> str:
+    model = workspace.final(_MODEL)
+    stale = f", so {model} is from an earlier run" if os.path.exists(model) else ""
+    return f"Nothing was trained{stale}. The data's report is {workspace.final(REPORT)}"
 
 
 def _require_free(workspace: Workspace) -> None:
@@ -115,37 +123,6 @@ def _with_workers(workers: int | None) -> Iterator[None]:
         os.environ[WORKERS_VARIABLE] = before
 
 
-def _outputs(store: Any, context: Any) -> dict[str, Any]:
-    """A run's output artifacts by key, cached ones included."""
-    executions = store.get_executions_by_context(context.id)
-    events = store.get_events_by_execution_ids([execution.id for execution in executions])
-    keys = {
-        e.artifact_id: e.path.steps[0].key
-        for e in events
-        if e.type == metadata_store_pb2.Event.OUTPUT
-    }
-    return {keys[artifact.id]: artifact for artifact in store.get_artifacts_by_id(list(keys))}
-
-
-def _runs(store: Any) -> list[Any]:
-    """Newest first."""
-    return sorted(store.get_contexts_by_type("pipeline_run"), key=lambda context: -context.id)
-
-
-def _latest_run(out: str) -> tuple[dict[str, str], list[str]]:
-    with metadata.Metadata(metadata_config(out)) as connection:
-        store = connection.store
-        latest = _runs(store)[0]
-        executions = store.get_executions_by_context(latest.id)
-        kinds = [
-            e.type_id
-            for e in executions
-            if e.last_known_state == metadata_store_pb2.Execution.CACHED
-        ]
-        cached = [kind.name.rpartition(".")[2] for kind in store.get_execution_types_by_id(kinds)]
-        return {key: artifact.uri for key, artifact in _outputs(store, latest).items()}, cached
-
-
 def _publish_data(workspace: Workspace, uris: dict[str, str]) -> Dataset:
     storage.write_bytes(
         workspace.final(REPORT), storage.read_bytes(storage.join(uris["report"], REPORT))
@@ -169,27 +146,5 @@ def prune(out: Path) -> int:
     workspace = Workspace(storage.absolute(out))
     if not storage.exists(workspace.path(_OWNER)):
         raise UsageError(f"{workspace.out} is not the OUT of `tfx-vision run`.")
-    root = pipeline_root(workspace.out)
-    with workspace.held(), metadata.Metadata(metadata_config(workspace.out)) as connection:
-        kept: set[int] = set()
-        for context in _runs(connection.store):
-            outputs = _outputs(connection.store, context)
-            if not kept or "model" in outputs:
-                kept |= {artifact.id for artifact in outputs.values()}
-            if "model" in outputs:
-                break
-        deleted = metadata_store_pb2.Artifact.DELETED
-        stale = [
-            artifact
-            for artifact in connection.store.get_artifacts()
-            if artifact.id not in kept
-            and artifact.state != deleted
-            and artifact.uri.startswith(root + "/")
-        ]
-        for artifact in stale:
-            artifact.state = deleted
-        # The store first: it must never offer the cache a folder that is half gone.
-        connection.store.put_artifacts(stale)
-        for artifact in stale:
-            storage.delete_folder(artifact.uri)
-    return len(stale)
+    with workspace.held():
+        return history.delete_superseded(workspace.out)

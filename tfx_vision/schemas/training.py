@@ -1,12 +1,17 @@
 """Options of the pipeline's later stages, and of its steps on a cluster."""
 
+import os
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
-from tfx_vision.schemas.options import Count, doc
+from tfx_vision import storage
+from tfx_vision.errors import UsageError
+from tfx_vision.schemas.manifest import SCHEMA
+from tfx_vision.schemas.options import Count, doc, parse_options, split_options
 
 METRICS = "metrics.json"
 """What our `run_fn` leaves in the Trainer's `model_run`."""
@@ -43,6 +48,38 @@ class TrainingOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_
 def _size(text: str) -> list[int]:
     sides = [int(side) for side in re.findall(r"\d+", text)]
     return [sides[0], sides[-1]]
+
+
+def parse_training(options: Mapping[str, Any], out: str) -> tuple[TrainingOptions, dict[str, Any]]:
+    """With the options that are not about training."""
+    given, options = split_options(TrainingOptions, options)
+    for name in {"size", "crop"} & given.keys():
+        if isinstance(given[name], int | list | tuple):
+            given[name] = "x".join(
+                map(str, [given[name]] if isinstance(given[name], int) else given[name])
+            )
+    training = parse_options(TrainingOptions, given)
+    _require_usable_paths(training, out)
+    return training, options
+
+
+def _require_usable_paths(training: TrainingOptions, out: str) -> None:
+    if module := training.module_file:
+        if not storage.stat(storage.absolute(module)):
+            raise UsageError(
+                f"--module-file {module} is not a file. It should define run_fn(fn_args)."
+            )
+        if not re.fullmatch(r"[^.@]+\.py", os.path.basename(module)):
+            raise UsageError(f"TFX cannot import {module}. Give it a name such as train_v2.py.")
+        if not re.search(rb"\brun_fn\b|import \*", storage.read_bytes(storage.absolute(module))):
+            raise UsageError(f"--module-file {module} should define run_fn(fn_args).")
+    dataset = storage.join(out, "dataset")
+    rewritten = [os.path.realpath(path) for path in (out, dataset, storage.join(dataset, SCHEMA))]
+    for flag, path in (("--baseline", training.baseline), ("--schema", training.schema)):
+        if path and os.path.realpath(storage.absolute(path)) in rewritten:
+            raise UsageError(
+                f"{flag} {path} is what this run writes anew. Copy it elsewhere, and give the copy."
+            )
 
 
 class ClusterOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):

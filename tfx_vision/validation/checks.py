@@ -1,13 +1,21 @@
 """Checks on the facts that every task's records have."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from tfx_vision.media.geometry import Array
 from tfx_vision.media.measures import NEAR_BITS, SKETCHABLE_FROM
-from tfx_vision.schemas.fields import BRIGHTNESS, CLASS_IDS, CONTRAST, SKETCH
-from tfx_vision.schemas.manifest import Labels
+from tfx_vision.schemas.fields import (
+    BRIGHTNESS,
+    CHANNEL_SUM,
+    CLASS_IDS,
+    CONTRAST,
+    PIXEL_COUNT,
+    SKETCH,
+)
+from tfx_vision.schemas.manifest import Labels, Split
 from tfx_vision.validation.anomalies import Anomaly
 from tfx_vision.validation.facts import Facts
 
@@ -18,6 +26,8 @@ _BITS_SET = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(
 )
 _CHANCE = 0.05
 _NAMED_CLASSES = 20
+_FEWEST_GROUPS = 10
+_VISIBLE_LEVELS = 5
 
 
 def blank_frames(facts: Facts) -> Iterator[Anomaly]:
@@ -39,6 +49,26 @@ def moved_classes(facts: Facts, earlier: Labels) -> Iterator[Anomaly]:
             facts.split,
             f"Class ids differ from the baseline's: {', '.join(moved[:_NAMED_CLASSES])}. "
             "Convert both with the same --classes.",
+        )
+
+
+def swapped_colours(facts: Facts, reference: Split, against: str) -> Iterator[Anomaly]:
+    """As where one side was saved through OpenCV, which holds pixels as B, G, R."""
+    here, there = (
+        mean[0] - mean[2] for mean in (facts.info.statistics.mean, reference.statistics.mean)
+    )
+    sums = facts.values(CHANNEL_SUM)
+    spread = np.std((sums[:, 0] - sums[:, 2]) / facts.values(PIXEL_COUNT))
+    chance = spread * math.sqrt(1 / facts.info.groups + 1 / reference.groups)
+    are_enough = min(facts.info.groups, reference.groups) >= _FEWEST_GROUPS
+    is_clear = min(abs(here), abs(there)) > max(_VISIBLE_LEVELS, 2 * chance)
+    if are_enough and is_clear and here * there < 0:
+        yield Anomaly(
+            "swapped_colours",
+            "warning",
+            facts.split,
+            f"Red less blue averages {here:.0f} here and {there:.0f} in {against}. Check that "
+            "neither was saved as B, G, R.",
         )
 
 

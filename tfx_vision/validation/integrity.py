@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from tfx_vision import storage
-from tfx_vision.conversion.shards import checksum_of
+from tfx_vision.conversion.shards import checksum_of, parse_index
 from tfx_vision.dataset import Dataset
 from tfx_vision.errors import BadItem
 from tfx_vision.schemas.manifest import Shard
@@ -38,8 +38,8 @@ def _fault(dataset: Dataset, split: str, shard: Shard) -> tuple[str, str] | None
                 path,
                 "damaged" if path == facts else f"checksum {checksum}, not {shard.checksum}",
             )
-    expected = 8 * shard.records * (1 + len(dataset.record.index))
-    return (index, "damaged") if files[2] and files[2].size != expected else None
+    table = parse_index(storage.read_bytes(index), shard, dataset.record)
+    return (index, "damaged") if table is None else None
 
 
 def check_shards(dataset: Dataset, split: str) -> Iterator[Anomaly]:

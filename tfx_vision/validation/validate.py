@@ -10,7 +10,7 @@ from tfx_vision import storage
 from tfx_vision.dataset import Dataset, open_dataset
 from tfx_vision.errors import UsageError
 from tfx_vision.schemas.fields import CLASS_IDS
-from tfx_vision.schemas.manifest import SCHEMA, Labels
+from tfx_vision.schemas.manifest import SCHEMA
 from tfx_vision.schemas.tasks import task_module
 from tfx_vision.schemas.tfdv import Schema, parse_schema
 from tfx_vision.validation import checks
@@ -36,7 +36,8 @@ class Validation:
 
 class Baseline(NamedTuple):
     statistics: Mapping[str, Statistics]
-    labels: Labels
+    dataset: Dataset | None
+    """What they are of, if that is known."""
 
 
 def read_schema(path: str) -> Schema:
@@ -50,7 +51,7 @@ def read_baseline(path: str, task: str) -> Baseline:
     if baseline.task != task:
         raise UsageError(f"The baseline {baseline.path} holds {baseline.task}, not {task}.")
     statistics = {split: compute_statistics(Facts(baseline, split)) for split in baseline.counts}
-    return Baseline(statistics, baseline.labels)
+    return Baseline(statistics, baseline)
 
 
 def validate(
@@ -90,9 +91,9 @@ def validate(
                 each, statistics[split], schema, statistics["train"], "train"
             )
         if baseline:
-            anomalies += _drift(each, statistics[split], schema, baseline.statistics)
-    if baseline and facts:
-        anomalies += checks.moved_classes(next(iter(facts.values())), baseline.labels)
+            anomalies += _drift(each, statistics[split], schema, baseline)
+    if baseline and baseline.dataset and facts:
+        anomalies += checks.moved_classes(next(iter(facts.values())), baseline.dataset.labels)
     for number, anomaly in enumerate(anomalies):
         if anomaly.check != "schema":
             _add_to_tfdv(results[anomaly.split], anomaly, number)
@@ -100,13 +101,16 @@ def validate(
 
 
 def _drift(
-    facts: Facts, statistics: Statistics, schema: Schema, baseline: Mapping[str, Statistics]
+    facts: Facts, statistics: Statistics, schema: Schema, baseline: Baseline
 ) -> Iterator[Anomaly]:
     """A split that the baseline lacks is held against its first, which is any `train`."""
-    if facts.split in baseline:
-        yield from size_anomalies(facts, statistics, schema, baseline[facts.split])
-    reference = baseline.get(facts.split) or next(iter(baseline.values()))
+    split = facts.split if facts.split in baseline.statistics else next(iter(baseline.statistics))
+    reference = baseline.statistics[split]
+    if split == facts.split:
+        yield from size_anomalies(facts, statistics, schema, reference)
     yield from shift_anomalies(facts, statistics, schema, reference, "the baseline")
+    if baseline.dataset:
+        yield from checks.swapped_colours(facts, baseline.dataset.split(split), "the baseline")
 
 
 def _vision_anomalies(facts: Facts, train: Facts | None) -> Iterator[Anomaly]:
@@ -121,6 +125,7 @@ def _vision_anomalies(facts: Facts, train: Facts | None) -> Iterator[Anomaly]:
     if train and train is not facts:
         for comparison in (checks.near_duplicates, *[checks.missing_classes] * has_classes):
             yield from comparison(train, facts)
+        yield from checks.swapped_colours(facts, train.info, "train")
 
 
 def _add_to_tfdv(result: Any, anomaly: Anomaly, number: int) -> None:

@@ -1,4 +1,4 @@
-"""Masks that hold no label."""
+"""Masks that hold no label, or only one."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,8 @@ from tfx_vision.schemas.tasks.segmentation import VOID_SHARE
 from tfx_vision.validation.anomalies import Anomaly
 from tfx_vision.validation.drawing import Example, with_mask
 from tfx_vision.validation.facts import Facts
+
+_FEWEST_MASKS = 10
 
 
 def void_masks(facts: Facts) -> Iterator[Anomaly]:
@@ -23,7 +25,19 @@ def void_masks(facts: Facts) -> Iterator[Anomaly]:
     )
 
 
-CHECKS = (void_masks,)
+def one_class(facts: Facts) -> Iterator[Anomaly]:
+    ids = list(facts.info.statistics.class_counts)
+    if facts.split == "train" and len(ids) == 1 and facts.info.records >= _FEWEST_MASKS:
+        yield Anomaly(
+            "one_class",
+            "warning",
+            facts.split,
+            f"Every label is {facts.dataset.labels.name_of(ids[0])}, so there is nothing to learn. "
+            "Check how the masks were exported.",
+        )
+
+
+CHECKS = (void_masks, one_class)
 
 
 def panels(example: Example, labels: Labels) -> list[Array]:
