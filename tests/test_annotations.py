@@ -303,6 +303,13 @@ def test_a_box_with_another_tools_angle_is_rejected_until_its_columns_are_named(
     assert len(records(convert("boxes", source, columns=columns, max_reject_fraction=0))) == 2
 
 
+@pytest.mark.parametrize(("fit", "cut"), [("crop", 1), ("pad", None)])
+def test_boxes_that_the_crop_cuts_are_counted(convert, raw, fit, cut):
+    source = picture_table(raw, "label,x1,y1,x2,y2", ["0,dog,0,0,4,4", "0,dog,2,0,6,8"])
+    dataset = convert("boxes", source, height=8, width=4, fit=fit)
+    assert dataset.manifest.counts.get("boxes cut by the crop") == cut
+
+
 def test_class_folders_take_ids_from_sorted_names(convert, raw):
     for seed, name in enumerate(["train/x.png", "car/x.png", "bus/deep/x.png", "stray.png"]):
         save_image(raw / name, photo(seed))

@@ -48,6 +48,22 @@ def test_decoding_only_the_crop_equals_cropping_the_whole(crop, seed):
     assert (read.numpy() == pixels(data)[top : top + crop[0], left : left + crop[1]]).all()
 
 
+def test_stripes_do_not_alias_where_the_other_side_grows():
+    stripes = np.zeros((20, 401, 3), np.uint8)
+    stripes[:, ::2] = 255
+    view = View.cropped((20, 401), (30, 44), (30, 44), Draws())
+    read = Parsed({}, (20, 401), ["png"]).image(tf.constant(encoded(stripes)), view).numpy()
+    for result in (read, at_conversion.resize(stripes, (30, 44))):
+        assert np.abs(result - 127.5).max() < 16
+
+
+def test_a_sliver_is_not_enlarged_without_bound_to_be_cropped(convert, raw):
+    save_image(raw / "a/sliver.png", photo(0, (1, 3000)))
+    save_image(raw / "a/usual.png", photo(1))
+    (reject,) = convert("classification", raw, height=512, width=512, fit="crop").rejects()
+    assert reject.path.endswith("sliver.png") and "too thin" in reject.reason
+
+
 def test_mild_resizing_is_tensorflows_bilinear():
     image = photo(0)
     read = Parsed({}, (48, 64), ["png"]).image(

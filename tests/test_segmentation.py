@@ -264,6 +264,12 @@ def test_of_two_datasets_in_vocs_folders_none_is_passed_over(convert, raw):
         convert("segmentation", raw / "2007", eval_input=raw / "2012")
 
 
+def test_small_ids_in_a_16_bit_mask_stay_what_they_are(convert, raw):
+    pair(raw, row(0, 1, 2))
+    dataset = convert("segmentation", raw, void_label=255, label_map="0=0,1=1,2=2,3=300")
+    assert labels(dataset) == [[0, 1, 2]]
+
+
 def test_a_test_input_needs_no_masks(convert, raw):
     pair(raw / "labelled", row(0, 1))
     save_image(raw / "new/images/b.png", photo(1, (1, 2)))

@@ -13,7 +13,7 @@ from tfx_vision.schemas.manifest import FORMAT_VERSION, Shard
 from tfx_vision.schemas.statistics import Statistics
 
 # Raise it when the same input converts to other bytes, so that no stale shard is reused.
-CONVERSION_VERSION = 8
+CONVERSION_VERSION = 9
 
 _SMALLEST_JOB = 1 << 18
 _LARGEST_JOB = 1 << 27

@@ -30,4 +30,8 @@ def place_box(
     if box[2] <= box[0] or box[3] <= box[1]:
         log.counts["boxes outside the crop left out"] += 1
         return None
+    if placement.scaled != placement.output:
+        whole = Placement(placement.scaled, placement.scaled).box(fractions)
+        if any(box[i + 2] - box[i] < whole[i + 2] - whole[i] - _TOLERANCE for i in (0, 1)):
+            log.counts["boxes cut by the crop"] += 1
     return box

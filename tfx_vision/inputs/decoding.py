@@ -98,9 +98,9 @@ class Parsed:
         return each(window, frames), view.window
 
     def ids(self, data: tf.Tensor, wide: bool) -> tf.Tensor:
-        """A mask as [1, H, W, 1]: uint8, or with `wide`, int32 from PNGs of either depth."""
-        decode = _decode_wide_ids if wide else functools.partial(tf.io.decode_png, channels=1)
-        return self._whole(data, decode, tf.int32 if wide else tf.uint8, 1)
+        """A mask as [1, H, W, 1]: uint8, or with `wide`, int32."""
+        dtype = tf.int32 if wide else tf.uint8
+        return self._whole(data, functools.partial(_decode_ids, dtype), dtype, 1)
 
     def _whole(self, data: tf.Tensor, decode: Decoder, dtype: tf.DType, channels: int) -> tf.Tensor:
         values = self.cache.decoded(data, decode, dtype, channels) if self.cache else decode(data)
@@ -176,8 +176,10 @@ def _decode_jpegs(frames: Any, view: View, ratio: int) -> tf.Tensor:
     return cut(wide, (height, span), (0, left - start), (height, width))
 
 
-def _decode_wide_ids(data: tf.Tensor) -> tf.Tensor:
-    def decode(dtype: tf.DType) -> tf.Tensor:
-        return tf.cast(tf.io.decode_png(data, channels=1, dtype=dtype), tf.int32)
+def _decode_ids(dtype: tf.DType, data: tf.Tensor) -> tf.Tensor:
+    """At the PNG's own depth, whatever ids it holds: TensorFlow would rescale them to another."""
+
+    def decode(depth: tf.DType) -> tf.Tensor:
+        return tf.cast(tf.io.decode_png(data, channels=1, dtype=depth), dtype)
 
     return tf.cond(is_16_bit_png(data), lambda: decode(tf.uint16), lambda: decode(tf.uint8))

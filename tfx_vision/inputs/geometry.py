@@ -86,11 +86,19 @@ def resize(pixels: tf.Tensor, size: Pair, view: View) -> tf.Tensor:
         # The bilinear kernel is vectorised for floats, and twice as fast with this cast included.
         lambda: tf.cast(pixels, tf.float32),
     )
+
+    def bilinear(images: tf.Tensor) -> tf.Tensor:
+        return tf.raw_ops.ResizeBilinear(images=images, size=scaled, half_pixel_centers=True)
+
+    def by_area() -> tf.Tensor:
+        smallest = smaller(rows, height), smaller(columns, width)
+        shrunk = tf.raw_ops.ResizeArea(images=halved, size=smallest)
+        return branch((rows < height) | (columns < width), lambda: bilinear(shrunk), lambda: shrunk)
+
     resized = branch(
-        view.may_alias
-        and (rows >= height) & (columns >= width) & ((rows > 2 * height) | (columns > 2 * width)),
-        lambda: tf.raw_ops.ResizeArea(images=halved, size=scaled),
-        lambda: tf.raw_ops.ResizeBilinear(images=halved, size=scaled, half_pixel_centers=True),
+        view.may_alias and (rows > 2 * height) | (columns > 2 * width),
+        by_area,
+        lambda: bilinear(halved),
     )
     return _with_size(resized, pixels, scaled)
 

@@ -77,7 +77,7 @@ class _Sources:
             if inside := self._by_folder.get(path) or self._by_folder.get(first):
                 return inside
             matches = list(filter(None, map(self._by_id.get, _endings(first))))[:1]
-        if len({item.group for item in matches}) != 1:
+        if not matches or any(item.group != matches[0].group for item in matches):
             raise BadItem(
                 f"{line} names {len(matches)} sources, not one; correct or remove the line"
             )
@@ -88,12 +88,15 @@ class _Sources:
 
 
 def named_in(lists: Lists, items: Sequence[Item], found: Findings) -> Iterator[tuple[Item, str]]:
-    """Each with its split."""
-    sources = _Sources(items)
+    """Each once with its split, however many of its frames are listed."""
+    sources, seen = _Sources(items), set()
     for split, entry in lists:
         for line, text in read_lines(entry.file):
             try:
-                yield from ((item, split) for item in sources.named_by(text))
+                for item in sources.named_by(text):
+                    if (item.id, split) not in seen:
+                        seen.add((item.id, split))
+                        yield item, split
             except BadItem as error:
                 found.reject(entry.file.path, str(error), line)
 

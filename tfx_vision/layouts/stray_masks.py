@@ -30,17 +30,18 @@ def stray_masks(tree: Tree, pictures: Sequence[Entry], found: Findings) -> set[E
             if image := by_stem.get(_ENDING.sub("", entry.name)):
                 images.append(image)
                 masks.append(entry)
-    strays = set(masks) if _are_far_flatter(masks, images) else set()
-    for folders in folders_named_as_masks(tree):
-        images, masks = (list(tree.files(IMAGE_SUFFIXES, folder)) for folder in folders)
-        if not strays.issuperset(masks) and _are_far_flatter(masks, images):
-            strays.update(masks)
+    strays = _far_flatter([masks], images)
+    for folder, others in folders_named_as_masks(tree):
+        beside = (list(tree.files(IMAGE_SUFFIXES, other)) for other in others)
+        if unsettled := [each for each in beside if not strays.issuperset(each)]:
+            strays |= _far_flatter(unsettled, list(tree.files(IMAGE_SUFFIXES, folder)))
     found.counts["masks beside the pictures left out"] += len(strays)
     return strays
 
 
-def _are_far_flatter(masks: Sequence[Entry], images: Sequence[Entry]) -> bool:
-    return bool(masks) and _flat_share(masks) > max(_FLAT_SHARE, (1 + _flat_share(images)) / 2)
+def _far_flatter(candidates: Sequence[Sequence[Entry]], images: Sequence[Entry]) -> set[Entry]:
+    least = max(_FLAT_SHARE, (1 + _flat_share(images)) / 2) if any(candidates) else 1
+    return {entry for each in candidates if _flat_share(each) > least for entry in each}
 
 
 def _flat_share(entries: Sequence[Entry]) -> float:

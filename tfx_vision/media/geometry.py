@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from tfx_vision.errors import BadItem
+from tfx_vision.limits import MAX_PIXELS
 from tfx_vision.schemas.options import Options, Size
 
 Array = np.ndarray[Any, np.dtype[Any]]
@@ -19,18 +21,17 @@ def resize(pixels: Array, size: Size) -> Array:
     """Resizes about pixel centres, without aliasing.
 
     Halves while it can, as a JPEG decoder does; then bilinear, or by area if over twice the size.
+    A side that grows is always bilinear.
     """
     height, width = size
     rows, columns = size_of(pixels)
     while rows >= 2 * height and columns >= 2 * width and rows % 2 == columns % 2 == 0:
         rows, columns = rows // 2, columns // 2
         pixels = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
-    if (rows, columns) == size:
-        return pixels
-    shrinks = rows >= height and columns >= width
-    by_area = shrinks and (rows > 2 * height or columns > 2 * width)
-    method = cv2.INTER_AREA if by_area else cv2.INTER_LINEAR
-    return cv2.resize(pixels, (width, height), interpolation=method)
+    if rows > 2 * height or columns > 2 * width:
+        rows, columns = min(rows, height), min(columns, width)
+        pixels = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
+    return pixels if (rows, columns) == size else cv2.resize(pixels, (width, height))
 
 
 def resize_ids(ids: Array, size: Size) -> Array:
@@ -107,6 +108,8 @@ class Placement(NamedTuple):
             choose = max if options.fit == "crop" else min
             factor = choose(options.size[0] / height, options.size[1] / width)
         scaled = max(1, round(height * factor)), max(1, round(width * factor))
+        if scaled[0] * scaled[1] > MAX_PIXELS:
+            raise BadItem(f"is {width}x{height}, too thin for --fit crop; remove it, or use pad")
         return cls(scaled, options.size or scaled)
 
     @property

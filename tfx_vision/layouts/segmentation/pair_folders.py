@@ -62,13 +62,12 @@ def sides_in_folders(tree: Tree, words: tuple[str, ...] = _MASK_WORDS) -> Sides:
     return sides
 
 
-def folders_named_as_masks(tree: Tree) -> Iterator[tuple[str, str]]:
-    """Each after the images' folder beside it, whatever else its name says."""
+def folders_named_as_masks(tree: Tree) -> Iterator[tuple[str, list[str]]]:
+    """After the images' folder beside them, whatever else their names say."""
     for parent in tree.walk():
         folders = _by_lower_name(tree, parent)
         for images in _by_rest(folders, _IMAGE_WORDS).get("", ()):
-            for alike in _by_rest(folders, _MASK_WORDS).values():
-                yield from ((images, masks) for masks in alike)
+            yield images, [f for alike in _by_rest(folders, _MASK_WORDS).values() for f in alike]
 
 
 def _unwrapped(tree: Tree, masks: str, images: str) -> str:

@@ -59,12 +59,11 @@ def _keys_by_split(
     if not lists:
         return {None: list(masks)}
     sources = [Item(entry.name, key, (entry.file,)) for key, entry in (masks | images).items()]
-    listed = dict.fromkeys((item.group, split) for item, split in named_in(lists, sources, found))
     wanted: dict[str | None, list[str]] = defaultdict(list)
-    for key, split in listed:
-        wanted[split].append(key)
+    for item, split in named_in(lists, sources, found):
+        wanted[split].append(item.group)
     if rest := split_of_the_rest(lists):
-        wanted[rest] = sorted(masks.keys() - {key for key, _ in listed})
+        wanted[rest] = sorted(set(masks).difference(*wanted.values()))
     return wanted
 
 
