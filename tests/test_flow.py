@@ -260,3 +260,11 @@ def test_datasets_with_clips_of_two_lengths_are_read_whole(convert, raw):
         save_video(raw / str(length) / f"{length}.mp4", numbered(4))
     datasets = [convert("flow", raw / str(length), clip_length=length) for length in (2, 4)]
     assert [example["frame_mask"].sum() for example in examples(datasets)] == [2, 2, 4]
+
+
+@pytest.mark.parametrize("size", [(24, 96), (200, 7)])
+def test_a_lone_vector_survives_where_one_side_shrinks_and_the_other_grows(size):
+    for row, column in np.random.default_rng(0).integers((96, 24), size=(20, 2)):
+        valid = np.zeros((96, 24), bool)
+        valid[row, column] = True
+        assert resize_flow(np.ones((96, 24, 2), np.float32), valid, size)[1].any()

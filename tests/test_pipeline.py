@@ -190,6 +190,11 @@ def test_run_mends_a_damaged_shard_and_leaves_its_report_when_training_fails(tmp
     with next(out.glob("dataset/Split-train/*")).open("r+b") as shard:
         shard.write(bytes(64))
     assert fail() == whole
+    (outputs(out / "pipeline", "examples")[-1] / "rejects.jsonl").unlink()
+    assert fail() == whole
+    assert len(outputs(out / "pipeline", "examples")) == 3
+    pipelines.prune(out)
+    assert len(outputs(out / "pipeline", "examples")) == 1
 
 
 def test_one_group_trains_without_evaluating_and_data_stages_leave_the_gpu_alone(

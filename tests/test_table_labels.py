@@ -187,6 +187,14 @@ def test_a_name_column_keeps_its_place_beside_row_ids_and_two_likely_ones_are_re
         convert("classification", source)
 
 
+def test_a_blank_id_and_a_test_table_s_placeholders_do_not_change_the_column(convert, raw):
+    source = picture_table(raw / "a", "name,class_id", ["0,cat,0", "1,dog,1", "2,cat,", "3,dog,1"])
+    assert convert("classification", source, max_reject_fraction=0).class_names == ["cat", "dog"]
+    source = picture_table(raw / "b", "name,target", [f"{n},p{n},{n % 2}" for n in range(6)])
+    unknown = picture_table(raw / "c", "name,target", [f"{n},q{n % 2},0" for n in range(6, 9)])
+    assert convert("classification", source, test_input=unknown).class_names == ["0", "1"]
+
+
 def test_a_row_that_says_its_class_is_absent_is_no_label(convert, raw):
     rows = ["0,cat,1", "0,dog,0", "1,cat,0.0", "2,dog,1.0"]
     source = picture_table(raw, "LabelName,Confidence", rows)

@@ -146,7 +146,7 @@ def view_flow(flow: tf.Tensor, valid: tf.Tensor | None, view: View) -> tuple[tf.
         flow = resize(flow, view.window, view)
         if valid is not None:
             weight = resize(valid, view.window, view)
-            known = weight >= 0.249 * tf.minimum(1.0, tf.reduce_prod(scale))
+            known = weight >= 0.249 * tf.reduce_prod(tf.minimum(scale, 1.0))
             flow, valid = (
                 tf.where(known, tf.math.divide_no_nan(flow, weight), 0.0),
                 tf.cast(known, tf.uint8),

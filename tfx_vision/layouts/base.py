@@ -57,6 +57,8 @@ class Findings:
     void_label: int | None = None
     label_map: dict[int, int] = field(default_factory=dict)
     color_table: dict[int, int] = field(default_factory=dict)
+    label_header: str | None = None
+    """Where a table left a choice of columns."""
     grouped_by_column: bool = False
     owners: set[str] = field(default_factory=set)
     """Groups that a table names, such as patients."""

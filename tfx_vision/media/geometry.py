@@ -54,7 +54,7 @@ def resize_flow(flow: Array, valid: Array | None, size: Size) -> tuple[Array, Ar
         return cv2.transform(resize(flow, size), np.diag(scale)), None
     weight = resize(valid.astype(np.float32), size)
     # A lone vector spreads over at most four pixels, so it always survives.
-    known = weight >= 0.249 * min(1.0, float(scale.prod()))
+    known = weight >= 0.249 * float(np.minimum(scale, 1).prod())
     total = resize(np.where(valid[..., None], flow, np.float32(0)), size)
     mean = total / np.maximum(weight, np.float32(1e-12))[..., None]
     return np.where(known[..., None], mean * scale, np.float32(0)), known

@@ -10,7 +10,7 @@ from tfx_vision import storage
 from tfx_vision.dataset import open_dataset
 from tfx_vision.errors import VisionError
 from tfx_vision.pipelines.assembly import metadata_config, pipeline_root
-from tfx_vision.schemas.manifest import MANIFEST
+from tfx_vision.schemas.manifest import MANIFEST, REJECTS, SCHEMA
 from tfx_vision.validation.integrity import check_shards
 
 _DELETED = metadata_store_pb2.Artifact.DELETED
@@ -57,41 +57,46 @@ def delete_superseded(out: str) -> int:
                 kept |= {artifact.id for artifact in outputs.values()}
             if "model" in outputs:
                 break
-        stale = [each for each in _standing(connection.store, out) if each.id not in kept]
-        _delete(connection.store, stale)
+        stale = [
+            artifact
+            for artifact in connection.store.get_artifacts()
+            if artifact.id not in kept
+            and artifact.uri.startswith(pipeline_root(out) + "/")
+            and (artifact.state != _DELETED or os.path.isdir(artifact.uri))
+        ]
+        # The store first: it must never offer the cache a folder that is half gone.
+        _forget(connection.store, stale)
+    for artifact in stale:
+        storage.delete_folder(artifact.uri)
     return len(stale)
 
 
-def delete_damaged(out: str) -> None:
+def forget_damaged(out: str) -> None:
     """The cache would hand on a dataset, and its verdict, whatever had happened to its files."""
     with metadata.Metadata(metadata_config(out)) as connection:
-        _delete(
-            connection.store, [a for a in _standing(connection.store, out) if _is_damaged(a.uri)]
-        )
+        damaged = [
+            artifact
+            for artifact in connection.store.get_artifacts_by_type("Examples")
+            if artifact.state != _DELETED
+            and os.path.basename(os.path.dirname(artifact.uri)) == "examples"
+            and _is_damaged(artifact.uri)
+        ]
+        _forget(connection.store, damaged)
 
 
 def _is_damaged(folder: str) -> bool:
-    manifest = storage.join(folder, MANIFEST)
-    if not os.path.exists(manifest):
-        return False
     try:
-        dataset, committed = open_dataset(folder), os.stat(manifest).st_mtime_ns
-        times = (os.stat(dataset.file(name)).st_mtime_ns for name in dataset.manifest.shard_files())
-        is_touched = max(times) > committed
+        dataset = open_dataset(folder)
+        names = (MANIFEST, SCHEMA, REJECTS, *dataset.manifest.shard_files())
+        committed, *times = (os.stat(dataset.file(name)).st_mtime_ns for name in names)
     except (VisionError, FileNotFoundError):
         return True
-    return is_touched and any(any(check_shards(dataset, split)) for split in dataset.counts)
+    return max(times) > committed and any(
+        any(check_shards(dataset, split)) for split in dataset.counts
+    )
 
 
-def _standing(store: Any, out: str) -> list[Any]:
-    root = pipeline_root(out) + "/"
-    return [a for a in store.get_artifacts() if a.state != _DELETED and a.uri.startswith(root)]
-
-
-def _delete(store: Any, artifacts: list[Any]) -> None:
+def _forget(store: Any, artifacts: list[Any]) -> None:
     for artifact in artifacts:
         artifact.state = _DELETED
-    # The store first: it must never offer the cache a folder that is half gone.
     store.put_artifacts(artifacts)
-    for artifact in artifacts:
-        storage.delete_folder(artifact.uri)

@@ -65,7 +65,7 @@ def run(
     with workspace.held(), _with_workers(workers):
         storage.write_bytes(workspace.path(_OWNER), b"")
         if os.path.isdir(pipeline_root(workspace.out)):
-            history.delete_damaged(workspace.out)
+            history.forget_damaged(workspace.out)
         try:
             LocalDagRunner().run(pipeline)
         except ValidationFailed as failure:
