@@ -1,3 +1,4 @@
+import gc
 import ipaddress
 import os
 import socket
@@ -14,7 +15,13 @@ os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",
     "TF_CPP_MIN_LOG_LEVEL": "2",
     "CUDA_VISIBLE_DEVICES": "-1",
+    # The tests fill every core already, and idle threads spin.
+    "TF_NUM_INTRAOP_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
 }
+# Each full collection walks all of TensorFlow, Beam and TFX.
+gc.set_threshold(50_000, 20, 100)
 
 settings.register_profile(
     "quick",

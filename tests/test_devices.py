@@ -78,6 +78,10 @@ def test_void_and_padding_never_reach_the_loss_in_keras(sample, library):
         library.losses.SparseCategoricalCrossentropy(from_logits=True),
         weighted_metrics=["accuracy"],
     )
+    for name in ("train_step", "test_step") * (library is tf_keras):
+        # AutoGraph would spend half a minute rewriting Keras 2 itself.
+        step = getattr(model, name)
+        setattr(model, name, tf.autograph.experimental.do_not_convert(lambda b, f=step: f(b)))
     model.fit(
         tfx_vision.keras_input(dataset, batch_size=4, normalize=False, device="CPU:0"),
         steps_per_epoch=3,
